@@ -1,0 +1,1 @@
+"""Run PowerJob workflows on Apache Airflow, or in process."""

@@ -1,0 +1,13 @@
+"""The few exceptions that this package raises on purpose."""
+
+
+class PowerDagError(Exception):
+    """A problem whose message is meant for the user, with no traceback."""
+
+
+class BadInput(PowerDagError):
+    """A file, script, expression or argument that cannot be used. Commands exit with 2."""
+
+
+class JobFailed(PowerDagError):
+    """A node failed; the message becomes its result."""
