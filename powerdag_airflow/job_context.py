@@ -1,0 +1,70 @@
+"""The one argument that every job receives."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from powerdag_airflow import limits
+from powerdag_airflow.errors import JobFailed
+from powerdag_airflow.values import to_text
+
+_cancelling = threading.Lock()
+
+
+class JobContext:
+    """What one attempt of a job may read, and how it adds to its run."""
+
+    __slots__ = ("_on_cancel", "_on_progress", "appended", "cancelled", "job_params", "upstream", "workflow_context")
+
+    log = logging.getLogger("powerdag.job")
+    """Goes to the task's log in Airflow, and to standard error in process."""
+
+    def __init__(
+        self,
+        job_params: str,
+        workflow_context: Mapping[str, str],
+        upstream: Mapping[str, Any],
+        on_progress: Callable[[float, str], None] | None = None,
+    ) -> None:
+        self.job_params = job_params
+        self.workflow_context = workflow_context
+        self.upstream = upstream
+        self.appended: dict[str, str] = {}
+        self.cancelled = False
+        self._on_progress = on_progress
+        self._on_cancel: tuple[Callable[[], object], ...] = ()
+
+    def append(self, key: str, value: object) -> None:
+        """Add to the run's context when this job ends: text as it is, anything else as compact JSON."""
+        text = to_text(value, f'context key "{key}"')
+        if len(text) > limits.CONTEXT_VALUE_CHARS:
+            raise JobFailed(
+                f'context key "{key}" holds {len(text):,} characters, over the limit of '
+                f"{limits.CONTEXT_VALUE_CHARS:,}; store the data elsewhere and append its address"
+            )
+        self.appended[to_text(key, "a context key")] = text
+
+    def progress(self, fraction: float, message: str = "") -> None:
+        """Say how far the job has come, from 0 to 1."""
+        if self._on_progress:
+            self._on_progress(min(1.0, max(0.0, fraction)), message[:500])
+
+    def on_cancel(self, callback: Callable[[], object]) -> None:
+        """Have `callback` called, from another thread, if this attempt is stopped or runs out of time."""
+        with _cancelling:
+            if not self.cancelled:
+                self._on_cancel += (callback,)
+                return
+        callback()
+
+    def cancel(self) -> None:
+        """Called by the engines, not by jobs."""
+        with _cancelling:
+            self.cancelled = True
+            callbacks, self._on_cancel = self._on_cancel, ()
+        for callback in callbacks:
+            try:
+                callback()
+            except Exception:
+                self.log.exception("A job could not be stopped")

@@ -1,0 +1,10 @@
+"""The sizes past which input is refused. docs/limits.md lists them for users."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 64 * MIB
+NODES = 200_000
+WORKFLOW_NESTING = 32
+CONTEXT_VALUE_CHARS = 4 * MIB
+CONTEXT_CHARS = 16 * MIB
+RESULT_CHARS = 4 * MIB

@@ -1,0 +1,33 @@
+"""Turns what jobs return and append into JSON, so that both engines pass on the same values."""
+
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from powerdag_airflow import limits
+from powerdag_airflow.errors import JobFailed
+
+
+def _dump(value: object, what: str) -> str:
+    try:
+        return to_json(value, inf_nan_mode="strings").decode()
+    except ValueError as error:
+        raise JobFailed(f"{what} cannot be written as JSON: {error}") from None
+
+
+def to_text(value: object, what: str) -> str:
+    """Text as it is, anything else as compact JSON."""
+    return str.__str__(value) if isinstance(value, str) else _dump(value, what)
+
+
+def to_result(value: object) -> Any:
+    """A copy of a job's return value that holds JSON types only."""
+    if value is None or type(value) is bool:
+        return value
+    text = to_text(value, "the job's result")
+    if len(text) > limits.RESULT_CHARS:
+        raise JobFailed(
+            f"the job's result has {len(text):,} characters, over the limit of {limits.RESULT_CHARS:,}; "
+            "store the data elsewhere and return its address"
+        )
+    return text if isinstance(value, str) else from_json(text)
