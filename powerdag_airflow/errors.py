@@ -11,3 +11,7 @@ class BadInput(PowerDagError):
 
 class JobFailed(PowerDagError):
     """A node failed; the message becomes its result."""
+
+
+class NotFound(BadInput):
+    """No such DAG, run or node."""
