@@ -48,6 +48,7 @@ class Switchable(Record):
     life_cycle: Annotated[LifeCycle | None, MaybeJsonText] = None
     notify_user_ids: Any = None
     airflow: Settings = {}
+    powerjob: Settings = {}  # Written by `powerdag import` and `export`: which record of which server this is.
 
     @classmethod
     def spelling(cls, key: str) -> str:
