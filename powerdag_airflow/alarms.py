@@ -11,7 +11,7 @@ from powerdag_airflow.model.fields import Record, Text
 from powerdag_airflow.report import Status
 from powerdag_airflow.validation import explain
 
-STATUSES = (Status.FAILED, Status.SUCCEED, Status.STOPPED)
+STATUSES = (Status.FAILED, Status.SUCCEED, Status.STOPPED, Status.RUNNING)
 
 _SECRET_FIELDS = {"url", "webhook", "token", "accesstoken", "secret", "password"}
 
@@ -66,7 +66,7 @@ class DingTalk(Channel):
 class OwnNotifier(Channel):
     type: Literal["notifier"]
     notifier: ClassName
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default_factory=dict)
 
 
 AnyChannel = Webhook | Mail | DingTalk | OwnNotifier

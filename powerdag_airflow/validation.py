@@ -10,7 +10,9 @@ def explain(error: ValidationError) -> str:
     lines = []
     for found in error.errors()[:_SHOWN]:
         field = ".".join(str(part) for part in found["loc"])
-        message = {"missing": "is missing", "extra_forbidden": "is not a known field"}.get(found["type"])
+        message = {"missing": "is missing", "extra_forbidden": "is not a known field", "too_short": "is empty"}.get(
+            found["type"]
+        )
         message = message or found["msg"].removeprefix("Value error, ").removeprefix("Input ")
         lines.append(f'"{field}" {message}' if field else message)
     return "; ".join(lines)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from powerdag_airflow import alarms
 from powerdag_airflow.report import Status
@@ -12,36 +12,40 @@ from powerdag_airflow.report import Status
 if TYPE_CHECKING:
     from airflow.sdk import DAG, Context
 
-    from powerdag_airflow.catalog import Plan
+    from powerdag_airflow.rules import Plan
+
+_STARTED = "powerdag_start_alarm"
 
 
 def attach(dag: DAG, plan: Plan) -> None:
-    """Adds callbacks to the DAG where the workflow, or one nested in it, has alarms."""
-    if not any(each.workflow.alarms for each in family(plan)):
-        return
-    _add(dag, "on_failure_callback", plan, Status.FAILED)
-    # A child that runs inside a task has no callback of its own, and can fail in a run that succeeds.
-    if any(each.workflow.alarms for each in family(plan) if each is not plan) or any(
-        Status.SUCCEED in alarms.read(settings).on for settings in plan.workflow.alarms
-    ):
-        _add(dag, "on_success_callback", plan, Status.SUCCEED)
+    """Adds callbacks to a DAG that has its tasks, where the workflow or one nested in it has alarms."""
+    wanted = {status for settings in plan.workflow.alarms for status in alarms.read(settings).on}
+    # A child that runs inside a task has no callbacks of its own, and can fail in a run that succeeds.
+    nested = any(each.workflow.alarms for each in plan.family() if each is not plan)
+    # The scheduler goes by the has_ flags, which a DAG sets only as it is made.
+    if nested or wanted & {Status.FAILED, Status.STOPPED}:
+        dag.on_failure_callback = _with(dag.on_failure_callback, partial(_ended, plan, Status.FAILED))
+        dag.has_on_failure_callback = True
+    if nested or Status.SUCCEED in wanted:
+        dag.on_success_callback = _with(dag.on_success_callback, partial(_ended, plan, Status.SUCCEED))
+        dag.has_on_success_callback = True
+    if Status.RUNNING in wanted:  # A DAG has no callback for this.
+        first = min(dag.roots, key=lambda task: task.task_id)
+        first.on_execute_callback = _with(first.on_execute_callback, partial(_started, plan))
 
 
-def family(plan: Plan) -> Iterator[Plan]:
-    """A plan and those nested in it, each once."""
-    seen, pending = {id(plan)}, [plan]
-    while pending:
-        yield (plan := pending.pop())
-        for step in plan.steps.values():
-            if step.child and id(step.child) not in seen:
-                seen.add(id(step.child))
-                pending.append(step.child)
+def _with(present: Any, callback: Callable[[Context], None]) -> list[Callable[[Context], None]]:
+    return [*([present] if callable(present) else present or ()), callback]
 
 
-def _add(dag: DAG, name: str, plan: Plan, outcome: Status) -> None:
-    present = getattr(dag, name) or []
-    setattr(dag, name, [*(present if isinstance(present, list) else [present]), partial(_ended, plan, outcome)])
-    setattr(dag, f"has_{name}", True)  # What the scheduler goes by. A DAG sets it only as it is made.
+def _started(plan: Plan, context: Context) -> None:
+    from powerdag_airflow.notifications.delivery import run_started
+
+    # Airflow calls this at every try of the task, and after every deferral.
+    store = context["task_state_store"]
+    if not store.get(_STARTED):
+        store.set(_STARTED, True)
+        run_started(plan, context)
 
 
 def _ended(plan: Plan, outcome: Status, context: Context) -> None:

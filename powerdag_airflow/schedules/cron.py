@@ -153,7 +153,7 @@ class Cron:
     warnings: tuple[str, ...] = ()
 
     def first_from(self, start: int, zone: ZoneInfo) -> int | None:
-        # PowerJob ignores the fraction of a second that a date picker leaves on a start time.
+        # A start of 11:00:00.5 is shown as 11:00:00, so that slot counts. PowerJob skips it.
         return self.next_after(start - 1000, zone)
 
     def next_after(self, after: int, zone: ZoneInfo, last: int | None = None) -> int | None:

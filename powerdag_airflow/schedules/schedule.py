@@ -91,11 +91,6 @@ class Schedule:
 def schedule_of(workflow: Workflow) -> Schedule | None:
     """The schedule that a workflow declares, enabled or not; None if it runs only when called. Raises BadInput."""
     kind = workflow.time_expression_type
-    if workflow.time_expression.strip() and "time_expression_type" not in workflow.model_fields_set:
-        raise BadInput(
-            'it has a "timeExpression" and no "timeExpressionType"; add "timeExpressionType": "CRON", '
-            'or "API" to leave it unscheduled'
-        )
     if kind in (TimeExpressionType.API, TimeExpressionType.WORKFLOW):
         return None
     if kind in (TimeExpressionType.FIXED_RATE, TimeExpressionType.FIXED_DELAY):

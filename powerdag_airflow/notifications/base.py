@@ -1,0 +1,83 @@
+"""What our notifiers share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
+
+import httpx
+from airflow.sdk import BaseNotifier
+from airflow.sdk.configuration import conf
+
+from powerdag_airflow.errors import PowerDagError
+from powerdag_airflow.notifications.alarm import Alarm
+from powerdag_airflow.report import Status
+
+if TYPE_CHECKING:
+    from airflow.sdk import Connection, Context
+
+TIMEOUT_SECONDS = 30.0
+
+_STATUSES = {"success": Status.SUCCEED, "failed": Status.FAILED}
+
+
+class NotSent(PowerDagError):
+    """A channel did not take an alarm. The message holds no address, since one may hold a token."""
+
+
+class AlarmNotifier(BaseNotifier):
+    """Sends the context's `alarm`; as the callback of a hand-written DAG, one made from the context.
+
+    It has no templated fields, so nothing in a name or a result is ever rendered.
+    """
+
+    def notify(self, context: Context) -> None:
+        self.send(cast("dict[str, Any]", context).get("alarm") or bare_alarm(context))
+
+    def send(self, alarm: Alarm) -> None:
+        raise NotImplementedError
+
+
+def bare_alarm(context: Context) -> Alarm:
+    """All that a callback's context says of its run. Airflow leaves the run out if its last task is gone."""
+    dag, run = context["dag"], context.get("dag_run")
+    reason = context.get("reason")
+    ended = (
+        _STATUSES.get(run.state, Status.RUNNING) if run else Status.SUCCEED if reason == "success" else Status.FAILED
+    )
+    return Alarm(
+        status=Status.FAILED if context.get("exception") else ended,
+        dag_id=dag.dag_id,
+        run_id=context["run_id"],
+        workflow_name=dag.dag_display_name,
+        start=run.start_date.timestamp() if run and run.start_date else None,
+        end=run.end_date.timestamp() if run and run.end_date else None,
+        base_url=conf.get("api", "base_url", fallback=None) or "",
+    )
+
+
+def url_of(connection: Connection, default_host: str = "") -> httpx.URL:
+    """Reads host, port and schema as Airflow's HTTP connections have them, but with HTTPS as the default."""
+    host = (connection.host or default_host).strip()
+    # From a URI, Airflow takes the scheme for the connection's type and the path for its schema.
+    scheme = next((each for each in (connection.schema, connection.conn_type) if each in ("http", "https")), "https")
+    try:
+        url = httpx.URL(host if "://" in host else f"{scheme}://{host}")
+        url = url.copy_with(port=connection.port or url.port)
+        if connection.schema and connection.schema not in ("http", "https"):
+            url = url.copy_with(path=f"{url.path.rstrip('/')}/{connection.schema.lstrip('/')}")
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if not url.host:
+        raise NotSent(f'the host of connection "{connection.conn_id}" should be a URL')
+    return url
+
+
+def post(url: httpx.URL, body: dict[str, Any], **options: Any) -> httpx.Response:
+    """One try only: a second could deliver the alarm twice."""
+    try:
+        response = httpx.post(url, json=body, timeout=TIMEOUT_SECONDS, **options)
+    except httpx.HTTPError as error:
+        raise NotSent(f"no answer from {url.host} ({type(error).__name__})") from None
+    if not response.is_success:
+        raise NotSent(f"{url.host} answered with status {response.status_code}")
+    return response
