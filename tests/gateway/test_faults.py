@@ -1,0 +1,339 @@
+"""What real workers do too rarely to wait for, acted by stand-ins on loopback against a real gateway."""
+
+import base64
+import json
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+
+from powerdag_airflow.errors import JobFailed
+from powerdag_airflow.gateway import limits, remote
+from powerdag_airflow.gateway.messages import FAILED, SUCCEED
+from tests.gateway.rig import TOKEN, Gateway, free_port, until
+
+RUNNING = 3
+
+
+class StandIn(ThreadingHTTPServer):
+    """Takes jobs and holds them until told to report. `mood` is "normal", "full", "mute" or "broken"."""
+
+    def __init__(self, gateway, app, host="127.0.0.1", tag=""):
+        super().__init__((host, 0), Handler)
+        self.gateway, self.app, self.tag = gateway, app, tag
+        self.address = f"{host}:{self.server_port}"
+        self.mood = "normal"
+        self.connections = 0
+        self.runs, self.stops, self.held = [], [], set()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def verify_request(self, *_):
+        self.connections += 1
+        return True
+
+    def beat(self, **fields):
+        beat = {"workerAddress": self.address, "appName": self.app, "appId": self.server_port, "tag": self.tag}
+        return self.gateway.http.post("/server/workerHeartbeat", json=beat | fields)
+
+    def report(self, status, **fields):
+        report = {"instanceId": self.runs[-1]["instanceId"], "sourceAddress": self.address, "instanceStatus": status}
+        return self.gateway.http.post("/server/reportInstanceStatus", json=report | fields).json()["success"]
+
+    def log(self, *lines):
+        entries = [{"instanceId": self.runs[-1]["instanceId"], "logContent": line} for line in lines]
+        body = {"workerAddress": self.address, "instanceLogContents": entries}
+        self.gateway.http.post("/server/reportLog", json=body).raise_for_status()
+
+    def submit(self, **fields):
+        return self.gateway.submit(**{"appName": self.app, "logConfig": {"type": 2}} | fields)
+
+    def take(self, **fields):
+        self.beat()
+        before = len(self.runs)
+        job = self.submit(**fields)
+        until(lambda: len(self.runs) > before)
+        return job
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        worker = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        mood, answer = worker.mood, b""
+        if self.path == "/worker/runJob":
+            if mood in ("normal", "mute"):
+                worker.held.add(body["instanceId"])
+            worker.runs.append(body)
+        elif self.path == "/worker/stopInstance":
+            worker.stops.append(body["instanceId"])
+        else:
+            answer = json.dumps({"success": body["instanceId"] in worker.held}).encode()
+        if mood != "mute":
+            self.send_response(500 if mood == "broken" else 200)
+            self.end_headers()
+            self.wfile.write(answer)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory):
+    with Gateway(tmp_path_factory.mktemp("gateway"), "--allow", "127.0.0.1", "--worker-timeout", "3") as gateway:
+        yield gateway
+
+
+@pytest.fixture
+def stand_in(gateway, request):
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(StandIn(gateway, request.node.name, **options))
+
+
+@pytest.fixture
+def worker(stand_in):
+    return stand_in()
+
+
+def test_one_key_starts_one_job(worker):
+    worker.beat()
+    with ThreadPoolExecutor(8) as pool:
+        jobs = list(pool.map(lambda _: worker.submit(key="same/key ?"), range(8)))
+    until(lambda: worker.runs)
+    worker.report(SUCCEED, result="once")
+    jobs.append(worker.submit(key="same/key ?"))
+    assert {job.end().result for job in jobs} == {"once"}
+    assert len(worker.runs) == 1
+
+
+def test_the_first_outcome_counts_and_only_from_the_jobs_worker(worker):
+    job = worker.take()
+    assert not worker.report(SUCCEED, sourceAddress="127.0.0.1:1")
+    assert not worker.report(SUCCEED, instanceId=1)
+    assert worker.report(FAILED, result="first", appendedWfContext=None)
+    assert worker.report(SUCCEED, result="second")
+    remote.stop(job.handle)
+    assert [(end.succeeded, end.result) for end in (job.end(), job.end())] == [(False, "first")] * 2
+
+
+def test_a_job_that_may_have_arrived_is_not_sent_again(stand_in):
+    mute, other = stand_in(tag="mute"), stand_in()
+    mute.mood = "mute"
+    other.beat()
+    job = mute.take(dispatchStrategy="SPECIFY", dispatchStrategyConfig="tagEquals:mute")
+    until(lambda: job.logged("did not answer"))
+    mute.report(SUCCEED)
+    assert job.end().succeeded
+    assert (len(mute.runs), other.runs) == (1, [])
+
+
+def test_a_job_that_was_on_its_way_when_the_gateway_died_is_not_sent_again(tmp_path):
+    with Gateway(tmp_path, "--worker-timeout", "3") as gateway, StandIn(gateway, "shop") as worker:
+        worker.mood = "mute"
+        job = worker.take()
+        gateway.kill()
+        worker.mood = "normal"
+        worker.held.clear()  # It may have run and ended.
+        gateway.start()
+        worker.beat()
+        assert "does not have the job" in job.end().result
+        assert len(worker.runs) == 1
+
+
+def test_a_job_that_a_full_worker_drops_is_sent_again(worker):
+    worker.mood = "full"
+    job = worker.take()
+    until(lambda: worker.beat() and job.logged("has no room"))
+    worker.mood = "normal"
+    until(lambda: worker.beat() and worker.held)
+    worker.report(SUCCEED)
+    assert job.end().succeeded
+
+
+def test_a_job_waits_for_overloaded_workers_and_can_be_stopped_meanwhile(worker):
+    worker.beat(overload=True)
+    stopped, kept = worker.submit(params="stopped"), worker.submit(params="kept")
+    until(lambda: kept.logged("waiting for workers"))
+    remote.stop(stopped.handle)
+    assert not stopped.end().succeeded
+    until(lambda: worker.beat() and worker.runs)
+    assert [run["jobParams"] for run in worker.runs] == ["kept"]
+
+
+def test_a_worker_that_refuses_the_request(worker):
+    worker.mood = "broken"
+    assert "refused the job: HTTP 500" in worker.take().end().result
+
+
+def test_a_quiet_job_lasts_until_its_worker_forgets_it(worker):
+    job = worker.take()
+    until(lambda: worker.connections > 4)  # Longer than the worker timeout.
+    assert not job.poll().done
+    worker.held.clear()
+    assert "does not have the job" in job.end().result
+
+
+def test_a_job_that_was_given_up_is_stopped_when_its_worker_returns(worker):
+    worker.mood = "mute"
+    job = worker.take()
+    assert "is lost" in job.end().result
+    until(lambda: worker.stops)
+    worker.report(RUNNING)
+    until(lambda: len(worker.stops) == 2)
+
+
+def test_a_broadcast_keeps_a_member_that_cannot_be_reached(worker):
+    closed = f"127.0.0.1:{free_port()}"
+    worker.beat(workerAddress=closed, systemMetrics={"score": 99})
+    worker.take(executeType="BROADCAST")
+    assert worker.runs[0]["allWorkerAddress"] == [worker.address, closed]
+
+
+def test_a_map_job_is_offered_only_designated_helpers(stand_in, gateway):
+    leader, late, other = stand_in(tag="blue"), stand_in(tag="blue"), stand_in(tag="red")
+    leader.take(executeType="MAP", designatedWorkers="blue")
+    for worker in (leader, late, other):
+        worker.beat()
+    answer = gateway.http.post("/server/queryJobCluster", json={"appId": leader.server_port, "jobId": 7}).json()
+    assert json.loads(base64.b64decode(answer["data"])) == sorted([leader.address, late.address])
+
+
+def test_a_log_that_follows_the_result_is_read_whole(worker):
+    job = worker.take(logConfig={})
+    worker.report(SUCCEED)
+    assert not job.poll().done
+    lines = [f"{number} " + "x" * 60_000 for number in range(40)]
+    worker.log(*lines)
+    time.sleep(1.1)
+    worker.log("last")
+    job.end()
+    assert [line.partition(" INFO ")[2] for line in job.log[1:]] == [*lines, "last"]
+
+
+def test_after_a_restart_a_waiting_job_starts_and_a_broadcast_waits_for_everyone(tmp_path):
+    with (
+        Gateway(tmp_path, "--worker-timeout", "8") as gateway,
+        StandIn(gateway, "shop") as first,
+        StandIn(gateway, "shop") as second,
+    ):
+        first.beat(overload=True)
+        job = first.submit(executeType="BROADCAST")
+        gateway.process.terminate()
+        gateway.process.wait()
+        assert "cannot be reached" in job.poll().log[0]
+        assert job.poll().log == ()
+        gateway.start()
+        first.beat()
+        time.sleep(1)
+        until(lambda: first.beat() and second.beat() and first.runs + second.runs)
+        (run,) = first.runs + second.runs
+        assert set(run["allWorkerAddress"]) == {first.address, second.address}
+
+
+def test_no_connection_goes_to_a_claimed_address_outside_the_networks(stand_in, gateway):
+    outsider = stand_in(host="127.0.0.2")
+    assert outsider.beat().status_code == 403
+    target = {"targetIp": "127.0.0.2", "targetPort": outsider.server_port}
+    assert gateway.http.get("/server/checkConnectivity", params=target).json()["data"] is False
+    assert f"{outsider.address} was refused: its address is outside" in outsider.submit().end().result
+    assert outsider.connections == 0
+
+
+def test_a_worker_may_go_by_a_name_inside_the_networks(worker):
+    worker.address = f"localhost:{worker.server_port}"
+    job = worker.take()
+    worker.report(SUCCEED)
+    assert job.end().succeeded
+
+
+def test_a_starting_worker_learns_that_it_can_be_reached(gateway):
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        target = {"targetIp": "127.0.0.1", "targetPort": listener.getsockname()[1]}
+        answer = pool.submit(gateway.http.get, "/server/checkConnectivity", params=target)
+        with listener.accept()[0] as connection:
+            connection.sendall(b"pong\n")
+        assert answer.result().json()["data"] is True
+
+
+def test_callers_outside_the_networks_cannot_be_workers_but_may_hold_the_token(gateway, worker):
+    transport = httpx.HTTPTransport(local_address="127.0.0.2")
+    headers = {"X-Forwarded-For": "127.0.0.1", "Authorization": f"Bearer {TOKEN}"}
+    with httpx.Client(base_url=gateway.http.base_url, transport=transport, headers=headers) as outside:
+        answer = outside.get("/server/assert?appName=shop").json()
+        assert not answer["success"]
+        assert "--allow" in answer["message"]
+        beat = {"workerAddress": worker.address, "appName": "shop"}
+        assert outside.post("/server/workerHeartbeat", json=beat).status_code == 403
+        assert outside.get("/api/workers").is_success
+    assert gateway.http.post("/server/workerHeartbeat", json=beat, headers={"Origin": "null"}).status_code == 403
+    assert worker.address not in gateway.workers()
+
+
+@pytest.mark.parametrize("authorization", ["", "Bearer", "Bearer wrong", TOKEN])
+@pytest.mark.parametrize("call", ["PUT /api/jobs/a", "GET /api/jobs/a", "POST /api/jobs/a/stop", "GET /api/workers"])
+def test_jobs_need_the_token(gateway, call, authorization):
+    order = {"app_name": "shop", "processor_info": "App$Echo"}
+    assert gateway.http.request(*call.split(), json=order, headers={"Authorization": authorization}).status_code == 401
+    assert gateway.http.get("/api/jobs/a").status_code == 404
+
+
+def test_discovery(gateway):
+    assert gateway.http.get("/server/acquire?protocol=HTTP").json()["data"] == f"127.0.0.1:{gateway.port}"
+    answer = gateway.http.get("/server/acquire?appId=1&protocol=AKKA").json()
+    assert not answer["success"]
+    assert "powerjob.worker.protocol=http" in answer["message"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"[]", b"\xff", b"[" * 100_000, b'{"instanceId": 1e99}', b'{"workerAddress": {}, "appId": "x"}'],
+    ids=range(6),
+)
+@pytest.mark.parametrize("route", ["workerHeartbeat", "reportInstanceStatus", "reportLog", "queryJobCluster"])
+def test_malformed_messages(gateway, route, body):
+    assert gateway.http.post(f"/server/{route}", content=body).status_code == 400
+
+
+def test_an_oversized_message(gateway):
+    response = gateway.http.post("/server/workerHeartbeat", content=b" " * (limits.SMALL_BODY_BYTES + 1))
+    assert (response.status_code, response.text) == (413, "the request is over the limit of 1 MiB")
+
+
+@pytest.mark.parametrize(
+    ("connection", "message"),
+    [
+        ("http://:not-the-token@127.0.0.1:{gateway}", "the token is missing or wrong"),
+        ("http://127.0.0.1:{gateway}", "its token as the password"),
+        (f"http://:{TOKEN}@127.0.0.1:{{closed}}", "cannot be reached"),
+    ],
+)
+def test_a_bad_connection_fails_the_start(gateway, monkeypatch, connection, message):
+    conn_id = f"bad_{abs(hash(message))}"
+    monkeypatch.setenv(f"AIRFLOW_CONN_{conn_id.upper()}", connection.format(gateway=gateway.port, closed=free_port()))
+    monkeypatch.setattr(remote, "START_PATIENCE", 0)
+    with pytest.raises(JobFailed, match=message) as failure:
+        gateway.submit(connId=conn_id)
+    assert TOKEN not in str(failure.value)
+
+
+def test_a_connection_whose_host_is_a_url(gateway, monkeypatch):
+    connection = {"conn_type": "http", "host": f"http://127.0.0.1:{gateway.port}/", "password": f"{TOKEN}\n"}
+    monkeypatch.setenv("AIRFLOW_CONN_PASTED", json.dumps(connection))
+    assert 'no worker of app "nobody"' in gateway.submit(connId="pasted", appName="nobody").end().result
+
+
+def test_polling_gives_up_on_a_forgotten_job_and_on_a_long_outage(gateway, monkeypatch):
+    with pytest.raises(JobFailed, match="no record of this job"):
+        remote.poll({"connId": gateway.conn_id, "key": "unknown", "cursor": 0})
+    assert not remote.poll({"connId": "not_found_just_now", "key": "a", "cursor": 0}).done
+    monkeypatch.setenv("AIRFLOW_CONN_GONE", f"http://:{TOKEN}@127.0.0.1:{free_port()}")
+    with pytest.raises(JobFailed, match="down for 60 minutes"):
+        remote.poll({"connId": "gone", "key": "a", "cursor": 0, "downSince": time.time() - 3601})

@@ -1,0 +1,204 @@
+"""The real powerjob-worker jar against a real gateway."""
+
+import json
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from powerdag_airflow.gateway import remote
+from tests.gateway.rig import POWERDAG, Gateway, JavaWorker, build_app, until
+
+LOCAL_LOG = {"logConfig": {"type": 2}}  # Such a job ends without waiting for its log.
+
+
+@pytest.fixture(scope="module")
+def workers():
+    return {}
+
+
+@pytest.fixture(scope="module")
+def gateway(class_path, tmp_path_factory, workers):
+    """Two workers of the app "shop", tagged east and west, and one of "billing"."""
+    folder = tmp_path_factory.mktemp("gateway")
+    with ExitStack() as stack:
+        gateway = stack.enter_context(Gateway(folder, "--worker-timeout", "10"))
+        for tag, app in (("east", "shop"), ("west", "shop"), ("books", "billing")):
+            workers[tag] = stack.enter_context(JavaWorker(class_path, folder, gateway, tag, app))
+        until(lambda: len(gateway.workers()) == 3)
+        yield gateway
+
+
+@pytest.fixture(scope="module")
+def spread(gateway):
+    """Workers take these jobs through their steps on timers, so they all start at once."""
+    numbers = "1,2,3,4"
+    return {
+        "broadcast": gateway.submit("Everywhere", "hello", executeType="BROADCAST"),
+        "to west": gateway.submit("Everywhere", executeType="BROADCAST", designatedWorkers="west"),
+        "to one": gateway.submit("Everywhere", executeType="BROADCAST", maxWorkerCount=1),
+        "map": gateway.submit("Square", numbers, executeType="MAP"),
+        "failing map": gateway.submit("Square", "1,-2", executeType="MAP"),
+        "map-reduce": gateway.submit("SumOfSquares", numbers, {"unit": "m²"}, executeType="MAP_REDUCE"),
+        "led from east": gateway.submit(
+            "Square",
+            numbers,
+            executeType="MAP",
+            dispatchStrategy="SPECIFY",
+            dispatchStrategyConfig="east",
+            advancedRuntimeConfig={"taskTrackerBehavior": 11},
+        ),
+    }
+
+
+@pytest.mark.usefixtures("spread")
+def test_context_goes_both_ways_and_the_log_is_complete_at_the_end(gateway):
+    context = {"city": "杭州 😀", "order": '{"id":1}'}
+    job = gateway.submit("Echo", '{{ "text" }}', context)
+    end = job.end()
+    assert (end.succeeded, end.result) == (True, '{{ "text" }}')
+    assert json.loads(end.appended["seen"]) == context
+    assert [line for line in job.log if line.endswith('WARN echo of {{ "text" }}')]
+
+
+def test_the_worker_retries_and_a_failure_keeps_its_appends(gateway):
+    end = gateway.submit("Fail", taskRetryNum=2, **LOCAL_LOG).end()
+    assert (end.succeeded, end.appended) == (False, {"tries": "3"})
+    assert "out of stock" in end.result
+
+
+def test_a_class_that_the_worker_lacks(gateway):
+    end = gateway.submit("Missing", **LOCAL_LOG).end()
+    assert not end.succeeded
+    assert "init TaskTracker failed" in end.result
+
+
+def test_a_result_that_the_worker_cuts_inside_an_emoji(gateway):
+    end = gateway.submit("Echo", "x" + "😀" * 5000, **LOCAL_LOG).end()
+    assert end.succeeded
+    assert end.result == "x" + "😀" * 4047 + "?..."
+
+
+def test_a_jobs_own_schedule_is_not_the_workers_business(gateway):
+    assert gateway.submit(timeExpressionType="FIXED_RATE", timeExpression="1000", **LOCAL_LOG).end().succeeded
+
+
+def test_designated_workers(gateway, workers):
+    for names, tag in (("east", "east"), ("north, west", "west"), (workers["west"].address, "west")):
+        jobs = [gateway.submit(designatedWorkers=names, **LOCAL_LOG) for _ in range(4)]
+        assert {job.end().appended["worker"] for job in jobs} == {tag}
+
+
+def test_apps_do_not_share_workers(gateway):
+    assert gateway.submit(appName="billing", **LOCAL_LOG).end().appended["worker"] == "books"
+    end = gateway.submit(appName="billing", designatedWorkers="east").end()
+    assert not end.succeeded
+    assert 'designatedWorkers "east" names none of' in end.result
+
+
+def test_stop_interrupts_the_processor(gateway, tmp_path):
+    events = tmp_path / "events"
+    job = gateway.submit("Wait", events)
+    until(lambda: job.logged("waiting on"))
+    remote.stop(job.handle)
+    end = job.end()
+    assert (end.succeeded, end.result) == (False, "the job was stopped")
+    until(lambda: events.read_text().split() == ["started", "interrupted"])
+
+
+def test_powerdag_run(gateway, tmp_path):
+    job = {"runOn": "workers", "appName": "shop", "connId": gateway.conn_id, "processorInfo": "App$Echo"} | LOCAL_LOG
+    workflow = {
+        "jobs": [job | {"id": 1, "designatedWorkers": "east"}, job | {"id": 2, "designatedWorkers": "west"}],
+        "nodes": [{"nodeId": 1, "jobId": 1}, {"nodeId": 2, "jobId": 2, "nodeParams": "second"}],
+        "edges": [{"from": 1, "to": 2}],
+    }
+    (tmp_path / "flow.json").write_text(json.dumps(workflow))
+    command = [*POWERDAG, "run", tmp_path / "flow.json", "--json"]
+    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    assert report["nodes"]["2"]["result"] == "second"
+    first = json.loads(report["context"]["seen"])
+    assert (first["worker"], report["context"]["worker"]) == ("east", "west")
+    assert first["run"] == report["context"]["run"]  # Both saw one wfInstanceId.
+
+
+def test_broadcast(spread):
+    end = spread["broadcast"].end()
+    assert (end.succeeded, end.result) == (True, "east,west")
+    assert end.appended == {"on east": "hello", "on west": "hello"}
+    assert sorted(line.split()[-1] for line in spread["broadcast"].log if "reached" in line) == ["east", "west"]
+    assert spread["to west"].end().result == "west"
+    assert spread["to one"].end().result in ("east", "west")
+
+
+def test_map(spread):
+    end = spread["map"].end()
+    assert (end.succeeded, end.result) == (True, "total:5,succeed:5,failed:0")
+    assert end.appended == {"on east": "yes", "on west": "yes"}
+    end = spread["failing map"].end()
+    assert (end.succeeded, end.result) == (False, "total:3,succeed:2,failed:1")
+    assert spread["led from east"].end().appended == {"on west": "yes"}
+
+
+def test_map_reduce(spread):
+    end = spread["map-reduce"].end()
+    assert (end.succeeded, end.result, end.appended["sum"]) == (True, "30 m²", "30")
+
+
+def test_a_killed_gateway_loses_no_job_and_starts_none_twice(gateway, tmp_path):
+    early, late = tmp_path / "early", tmp_path / "late"
+    jobs = [gateway.submit("Wait", events, key=str(events), **LOCAL_LOG) for events in (early, late)]
+    until(lambda: early.exists() and late.exists())
+    gateway.kill()
+    early.with_suffix(".go").touch()  # This one ends while nobody listens.
+    until(lambda: "finished" in early.read_text())
+    assert not jobs[0].poll().done
+
+    gateway.start()
+    gateway.submit("Wait", late, key=str(late), **LOCAL_LOG)
+    late.with_suffix(".go").touch()
+    for job, events in zip(jobs, (early, late), strict=True):
+        end = job.end()
+        assert (end.succeeded, end.result, end.appended) == (True, "released", {"waited": "yes"})
+        assert events.read_text().split() == ["started", "finished"]
+    until(lambda: len(gateway.workers()) == 3)
+
+
+def test_a_worker_that_dies_fails_the_job_and_a_retry_goes_elsewhere(gateway, class_path, tmp_path):
+    events = tmp_path / "events"
+    prefer = {"dispatchStrategy": "SPECIFY", "dispatchStrategyConfig": "doomed"} | LOCAL_LOG
+    with JavaWorker(class_path, tmp_path, gateway, "doomed") as doomed:
+        until(lambda: doomed.address in gateway.workers())
+        job = gateway.submit("Wait", events, **prefer)
+        until(events.exists)
+    assert gateway.submit(**prefer).end().appended["worker"] in ("east", "west")
+    end = job.end()
+    assert not end.succeeded
+    assert f"worker {doomed.address} is lost" in end.result
+    assert events.read_text().split() == ["started"]
+
+
+def test_a_worker_on_akka_is_told_so(gateway, class_path, tmp_path):
+    with JavaWorker(class_path, tmp_path, gateway, "old", app="legacy", protocol="AKKA") as worker:
+        until(lambda: "set powerjob.worker.protocol=http" in worker.output.read_text())
+    assert "set powerjob.worker.protocol=http" in gateway.output.read_text()
+    assert "set powerjob.worker.protocol=http" in gateway.submit(appName="legacy").end().result
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["4.3.0", "4.3.6", "4.3.9"])
+def test_older_workers(gateway, tmp_path, version):
+    with JavaWorker(build_app(tmp_path, version), tmp_path, gateway, "old", app=version) as worker:
+        until(lambda: worker.address in gateway.workers())
+        # A 5.x server exports this setting with every job, and early workers do not know it.
+        fields = {"appName": version, "advancedRuntimeConfig": {"taskTrackerBehavior": 1}}
+        echo = gateway.submit("Echo", "hi", {"a": "b"}, **fields)
+        broadcast = gateway.submit("Everywhere", executeType="BROADCAST", **fields)
+        total = gateway.submit("SumOfSquares", "3,4", {"unit": "m"}, executeType="MAP_REDUCE", **fields)
+        waiting = gateway.submit("Wait", tmp_path / "events", **fields)
+        assert json.loads(echo.end().appended["seen"]) == {"a": "b"}
+        assert echo.logged("echo of hi")
+        assert (broadcast.end().result, total.end().result) == ("old", "25 m")
+        assert not waiting.poll().done
+        remote.stop(waiting.handle)
+        until(lambda: "interrupted" in (tmp_path / "events").read_text())
