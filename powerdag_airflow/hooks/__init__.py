@@ -1,0 +1,5 @@
+"""Airflow hooks."""
+
+from powerdag_airflow.hooks.powerjob import PowerJobHook
+
+__all__ = ["PowerJobHook"]

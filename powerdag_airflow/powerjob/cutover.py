@@ -1,0 +1,148 @@
+"""Moves one schedule between PowerJob and Airflow.
+
+Either way it is switched off where it was, and seen to be off, before it is switched on. A failure half-way leaves
+it off in both, and running the command again finishes the move.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+from powerdag_airflow.catalog import Catalog, Plan
+from powerdag_airflow.errors import BadInput, PowerDagError
+from powerdag_airflow.model import NodeType
+from powerdag_airflow.powerjob import DEFAULT_CONN_ID, records, saving
+from powerdag_airflow.powerjob.client import Record, connect
+from powerdag_airflow.powerjob.clock import Clock
+from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
+from powerdag_airflow.schedules import Schedule, schedule_of
+
+QUEUE_SECONDS = 32
+"""PowerJob queues a run up to 30 seconds before it is due, and starts it even if the schedule is off by then."""
+
+MAX_SKEW_SECONDS = 300
+
+
+class Cutover:
+    def __init__(self, path: Path, workflow: str | None, conn_id: str | None, say: Callable[[str], None]) -> None:
+        self.entries = Entries(path.parent)
+        self.entry = _choose(self.entries.of_file(path), path, workflow)
+        self.conn_id = conn_id or self.entry.link.get("connId", DEFAULT_CONN_ID)
+        self.client = connect(self.conn_id)
+        self.say = say
+        server_id = self.entry.id_on(self.client, self.conn_id)
+        if server_id is None:
+            raise BadInput(f'{self.entry} is not on the server of connection "{self.conn_id}"; import or export it')
+        self.server_id = server_id
+        self.clock = Clock.of(self.client)
+        if abs(self.clock.ahead) > MAX_SKEW_SECONDS:
+            raise PowerDagError(f"the server's clock is {self.clock.ahead:+.0f} s off this machine's; set them right")
+
+    def to_airflow(self, force: bool) -> None:
+        plan = self._plan()
+        schedule = schedule_of(plan.workflow)
+        if schedule is None:
+            raise BadInput(f"{self.entry} has no schedule to move")
+        theirs = self._theirs()
+        if not force and (doubts := list(self._doubts(plan, schedule, theirs))):
+            raise BadInput("\n".join([*doubts, "Nothing was moved. Import it again, or pass --force."]))
+
+        margin = QUEUE_SECONDS + max(self.clock.ahead, 0)
+        if records.is_on(theirs) and records.is_scheduled(theirs):
+            self._let_pass(schedule, margin, only_next=True)
+            self._switch_off_on_server()
+        self.say("PowerJob: off")
+        self._let_pass(schedule, margin)
+        # PowerJob writes a whole record back when it queues a run, which can undo a change made at that moment.
+        if records.is_on(theirs := self._theirs()) and records.is_scheduled(theirs):
+            raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
+        self._switch_in_file(True)
+        following = schedule.next_after(_now())
+        self.say(f"Airflow: on, once it has read {self.entry.path} and the DAG {plan.dag_id} is unpaused")
+        self.say(f"The next run is due at {following.isoformat()}" if following else "No run is due any more")
+
+    def to_powerjob(self, wait_for_airflow: Callable[[Entry], None]) -> None:
+        """`wait_for_airflow` returns when Airflow has read the file, and raises if it cannot tell."""
+        theirs = self._theirs()
+        if "status" in theirs or not records.is_scheduled(theirs):
+            raise BadInput(f"{self.entry} has no schedule on the server to go back to; `powerdag export` sends one")
+        self._switch_in_file(False)
+        wait_for_airflow(self.entry)
+        self.say("Airflow: off")
+        time.sleep(max(-self.clock.ahead, 0))  # A server that is behind has yet to reach Airflow's last slot.
+        if not records.is_on(theirs := self._theirs()):
+            if self.entry.kind == "schedule":
+                self.client.call("enableJob", jobId=self.server_id)
+            else:
+                # enableWorkflow keeps the old next fire time, and would at once repeat a run that Airflow has made.
+                saving.save_workflow(self.client, theirs | {"enable": True}, theirs)
+        self.say("PowerJob: on, as the server defines it; `powerdag export` sends what was changed in the file")
+
+    def _theirs(self) -> Record:
+        return fetch(self.client, self.entry.kind, self.server_id)
+
+    def _plan(self) -> Plan:
+        """The schedule must not move to a workflow that Airflow cannot load."""
+        checked = Catalog(self.entries.root).check([self.entry.path])
+        plan = next((plan for plan in checked.plans if plan.dag_id == self.entry.dag_id), None)
+        if plan is None:
+            raise BadInput("\n".join(map(str, checked.faults or checked.warnings)))
+        return plan
+
+    def _doubts(self, plan: Plan, schedule: Schedule, theirs: Record) -> Iterator[str]:
+        if not self.clock.agrees_with(schedule.zone):
+            yield f"{self.entry} has the time zone {schedule.zone}, and the server {self.clock}"
+        if doubt := self.entry.why_stale(theirs):
+            yield doubt
+        by_dag_id = {entry.dag_id: entry for entry in self.entries.all} | {plan.dag_id: self.entry}
+        used = {
+            self.entries.used_by(by_dag_id[each.dag_id], node.node_type is NodeType.JOB, node.job_id): None
+            for each in plan.family()
+            for node in each.graph.nodes.values()
+            if node.node_type is not NodeType.DECISION and node.job_id is not None
+        }
+        for entry in used:
+            server_id = entry.id_on(self.client, self.conn_id)
+            if server_id is not None and (doubt := entry.why_stale(fetch(self.client, entry.kind, server_id))):
+                yield doubt
+
+    def _let_pass(self, schedule: Schedule, margin: float, only_next: bool = False) -> None:
+        """Wait out the fire times that PowerJob may have queued."""
+        end = _now() + timedelta(seconds=margin)
+        while (slot := schedule.next_after(_now())) and slot <= end:
+            self.say(f"Waiting until {slot:%H:%M:%S}, a fire time that is left to PowerJob")
+            time.sleep(max((slot - _now()).total_seconds(), 0) + 0.1)
+            if only_next:
+                return
+
+    def _switch_off_on_server(self) -> None:
+        if self.entry.kind == "schedule":
+            self.client.call("disableJob", jobId=self.server_id)
+        else:
+            self.client.call("disableWorkflow", workflowId=self.server_id)
+
+    def _switch_in_file(self, on: bool) -> None:
+        # Read again, since the file may have been edited while we waited.
+        entry = _choose(Entries(self.entries.root).of_file(self.entry.path), self.entry.path, self.entry.dag_id)
+        before = dict(entry.record)
+        entry.record["enable"] = on
+        if on:
+            entry.record.pop("status", None)
+        if entry.record != before:
+            entry.save()
+
+
+def _choose(entries: list[Entry], path: Path, name: str | None) -> Entry:
+    workflows = [entry for entry in entries if not entry.is_job]
+    if not workflows:
+        raise BadInput(f"{path} holds no workflow; a job's own schedule is in the file that ends in _schedule.json")
+    chosen = [entry for entry in workflows if name in (None, str(entry.id), entry.dag_id)]
+    if len(chosen) != 1:
+        known = ", ".join(str(entry.id or entry.dag_id) for entry in workflows[:20])
+        raise BadInput(f"{path}: choose one workflow with --workflow, from: {known}")
+    return chosen[0]
+
+
+def _now() -> datetime:
+    return datetime.now(timezone.utc)

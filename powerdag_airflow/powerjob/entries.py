@@ -1,0 +1,147 @@
+"""The jobs and workflows in files, which of the server's records each one is, and saving a change to one."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from powerdag_airflow.catalog import index
+from powerdag_airflow.catalog.folder import Folder
+from powerdag_airflow.errors import BadInput
+from powerdag_airflow.model import forms
+from powerdag_airflow.model.fields import as_id
+from powerdag_airflow.powerjob import records
+from powerdag_airflow.powerjob.client import Client, Record, Refused
+from powerdag_airflow.powerjob.records import Kind
+
+
+@dataclass(eq=False)
+class Entry:
+    """One job or workflow. `record` is part of `document`, so a change to it is saved with the file."""
+
+    path: Path
+    document: Any
+    record: Record
+    is_job: bool
+    dag_id: str = ""
+
+    @property
+    def link(self) -> Record:
+        """Its "powerjob" field: `connId`, `appId`, `id` (`jobId` for a job's own schedule), and two fingerprints."""
+        link = self.record.get("powerjob")
+        return link if isinstance(link, dict) else {}
+
+    @property
+    def kind(self) -> Kind:
+        return "job" if self.is_job else "schedule" if "jobId" in self.link else "workflow"
+
+    @property
+    def id(self) -> int | None:
+        """The id by which nodes know it."""
+        return as_id(self.record.get("id"))
+
+    @property
+    def origin(self) -> tuple[int | None, Kind, int | None]:
+        """Its app, kind and id on the server. A saved reply has no link, and speaks for itself."""
+        source = self.link or self.record
+        return as_id(source.get("appId")), self.kind, as_id(source.get("jobId" if self.kind == "schedule" else "id"))
+
+    def id_on(self, client: Client, conn_id: str) -> int | None:
+        """Its id on this server, if it is there."""
+        app_id, _, found = self.origin
+        return found if app_id == client.app_id and self.link.get("connId", conn_id) == conn_id else None
+
+    def why_stale(self, theirs: Record) -> str | None:
+        """Why it may be behind the server's record, if it may."""
+        if "server" not in self.link:
+            return f"{self} was not imported, so it may differ from the server's"
+        if self.link["server"] != records.fingerprint(self.kind, theirs):
+            return f"{self} has changed on the server since it was imported"
+        return None
+
+    def __str__(self) -> str:
+        name = self.record.get("jobName" if self.is_job else "wfName")
+        parts = (f"{self.path}:", "job" if self.is_job else "workflow", self.id, name and f"({name})")
+        return " ".join(str(part) for part in parts if part)
+
+    def to_bytes(self) -> bytes:
+        return (json.dumps(self.document, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace")
+
+    def save(self) -> None:
+        """Replace the file in one step, so that Airflow never reads half of it."""
+        path = self.path.resolve()
+        draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch()
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.write_bytes(self.to_bytes())
+            draft.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            raise BadInput(f"{self.path} cannot be written: {error.strerror}") from None
+
+
+class Entries:
+    """What the files under a folder hold. Those that cannot be read are left for `powerdag check` to report."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._folder = Folder(root, {}, None)
+        self._by_path = {source.path: list(_entries(source)) for source in self._folder.sources()}
+        self.all = [entry for entries in self._by_path.values() for entry in entries]
+        self._by_id: dict[tuple[bool, int | None], list[Entry]] = {}
+        for entry in self.all:
+            self._by_id.setdefault((entry.is_job, entry.id), []).append(entry)
+
+    def of_file(self, path: Path) -> list[Entry]:
+        """Raises BadInput if the file is not ours."""
+        if path not in self._by_path:
+            source = self._folder.source(path, named=True)
+            if isinstance(source, BadInput):
+                raise BadInput(f"{path}: {source}")
+            self._by_path[path] = list(_entries(source))
+        return self._by_path[path]
+
+    def used_by(self, asker: Entry, is_job: bool, wanted: int) -> Entry:
+        """What a node's "jobId" names: in the node's own file, or else in the folder."""
+        found = [entry for entry in self.of_file(asker.path) if entry.is_job == is_job and entry.id == wanted]
+        found = found or self._by_id.get((is_job, wanted), [])
+        if len(found) != 1:
+            raise BadInput(f"{asker} needs one {'job' if is_job else 'workflow'} {wanted}, and there are {len(found)}")
+        return found[0]
+
+
+def _entries(source: forms.Source) -> Iterator[Entry]:
+    for job in source.jobs:
+        yield Entry(source.path, source.document, job, True)
+    # A bare graph is read into a new object, which shares its list of nodes with the one in the file.
+    objects = list(_objects(source.document))
+    in_file = {id(each) for each in objects}
+    by_nodes = {id(each["nodes"]): each for each in objects if "nodes" in each}
+    for workflow in source.workflows:
+        record = workflow if id(workflow) in in_file else by_nodes.get(id(workflow["peWorkflowDAG"].get("nodes")), {})
+        yield Entry(source.path, source.document, record, False, index.Entry(source, workflow).dag_id)
+
+
+def _objects(value: Any) -> Iterator[Record]:
+    if isinstance(value, dict):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _objects(item)
+
+
+def fetch(client: Client, kind: Kind, server_id: int) -> Record:
+    """The server's record behind an entry of this kind."""
+    try:
+        if kind == "workflow":
+            return records.of_workflow(client.workflow(server_id))
+        return records.of_job(client.job(server_id))
+    except Refused as error:
+        raise Refused(f"{'workflow' if kind == 'workflow' else 'job'} {server_id}: {error}") from None

@@ -1,0 +1,197 @@
+"""Turns a server's jobs and workflows into files, one for each, with every schedule off."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from powerdag_airflow.errors import BadInput
+from powerdag_airflow.powerjob import carrier, records
+from powerdag_airflow.powerjob.client import Client, Record
+from powerdag_airflow.powerjob.clock import Clock
+from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
+from powerdag_airflow.powerjob.records import Kind
+
+Fetched = dict[tuple[Kind, int], Record]
+
+
+@dataclass(frozen=True)
+class Options:
+    conn_id: str
+    run_on: str | None = None
+    timezone: str | None = None
+    with_secrets: bool = False
+
+
+@dataclass
+class Outcome:
+    """What became of one record."""
+
+    entry: Entry
+    action: str = "written"
+    """written, updated, unchanged, kept (an edited file whose record has changed too) or skipped."""
+    notes: list[str] = field(default_factory=list)
+
+
+def fetch_app(client: Client) -> Fetched:
+    listed = [item["id"] for item in client.workflows() if not (item["wfName"] or "").startswith(carrier.PREFIX)]
+    jobs = {job["id"]: records.of_job(job) for job in client.call("fetchAllJob")}
+    fetched = fetch_ids(client, listed, [job_id for job_id, job in jobs.items() if "status" not in job], jobs)
+    # A deleted workflow looks disabled when it is fetched; only the list leaves it out.
+    for key in fetched.keys() - {("workflow", workflow_id) for workflow_id in listed}:
+        if key[0] == "workflow":
+            fetched[key] |= {"status": "DELETED"}
+    return fetched
+
+
+def fetch_ids(
+    client: Client, workflow_ids: Iterable[int], job_ids: Iterable[int], jobs: dict[int, Record] | None = None
+) -> Fetched:
+    """These records and all that they use, each fetched once. `jobs` are those already at hand."""
+    fetched: Fetched = {}
+    wanted: list[tuple[Kind, int]] = [("workflow", each) for each in workflow_ids]
+    wanted += [("job", each) for each in job_ids]
+    for kind, server_id in wanted:
+        if (kind, server_id) in fetched:
+            continue
+        at_hand = jobs.get(server_id) if jobs and kind == "job" else None
+        record = fetched[kind, server_id] = at_hand or fetch(client, kind, server_id)
+        if kind == "workflow":
+            for node in record["peWorkflowDAG"]["nodes"]:
+                if node.get("nodeType") != "DECISION" and "jobId" in node:
+                    wanted.append(("workflow" if "nodeType" in node else "job", node["jobId"]))
+        elif records.is_scheduled(record) and "status" not in record:
+            fetched["schedule", server_id] = record
+    return fetched
+
+
+class Importer:
+    def __init__(self, client: Client, folder: Path, options: Options) -> None:
+        self.client, self.folder, self.options = client, folder, options
+        self.clock = Clock.of(client)
+        self.present = {entry.origin: entry for entry in Entries(folder).all}
+        if options.timezone and not self.clock.agrees_with(options.timezone):
+            raise BadInput(f"the server's time zone is {self.clock}, which {options.timezone} is not")
+
+    def write(self, fetched: Fetched) -> list[Outcome]:
+        """Jobs come first, so that Airflow meets no workflow without them."""
+        outcomes = [self._draft(kind, server_id, theirs) for (kind, server_id), theirs in sorted(fetched.items())]
+        for outcome in outcomes:
+            self._place(outcome)
+        return outcomes
+
+    def _draft(self, kind: Kind, server_id: int, theirs: Record) -> Outcome:
+        app_id = self.client.app_id
+        old = self.present.get((app_id, kind, server_id))
+        earlier = old.record if old else {}
+        link: Record = {"connId": self.options.conn_id, "appId": app_id}
+        link["jobId" if kind == "schedule" else "id"] = server_id
+        notes: list[str] = []
+        if kind == "job":
+            record = self._job(theirs, earlier, link, notes)
+        else:
+            record = _one_node_workflow(theirs, notes) if kind == "schedule" else dict(theirs)
+            record = self._workflow(kind, record, theirs, earlier, notes)
+        link |= {"server": records.fingerprint(kind, theirs), "file": records.digest(record)}
+        record["powerjob"] = link
+        app = re.sub(r"[^\w-]", "_", self.client.settings.app_name)
+        name = f"{app}_job_{server_id}_schedule" if kind == "schedule" else f"{app}_{kind}_{server_id}"
+        return Outcome(Entry(self.folder / f"{name}.json", record, record, kind == "job"), notes=notes)
+
+    def _job(self, theirs: Record, earlier: Record, link: Record, notes: list[str]) -> Record:
+        job = records.definition("job", theirs)
+        job["runOn"] = place = self.options.run_on or earlier.get("runOn", "server")
+        if place == "workers":
+            job["appName"] = self.client.settings.app_name
+        elif place == "server":
+            job["connId"] = self.options.conn_id
+            if records.holds_secret(job.get("jobParams")) and not self.options.with_secrets:
+                del job["jobParams"]
+                link["paramsOnServer"] = True
+                notes.append('its "jobParams" hold a secret, so they stay on the server, which goes on using them')
+        return job
+
+    def _workflow(self, kind: Kind, workflow: Record, theirs: Record, earlier: Record, notes: list[str]) -> Record:
+        graph = workflow.pop("peWorkflowDAG")
+        zone = self.options.timezone or earlier.get("timezone") or self.clock.zone()
+        if zone:
+            workflow["timezone"] = zone
+        elif records.is_scheduled(workflow):
+            raise BadInput(
+                f"the server calls its time zone {self.clock}, which does not say which one it is; "
+                "name it with --timezone, such as --timezone Europe/London"
+            )
+        if any(node.get("nodeType") == "DECISION" for node in graph["nodes"]):
+            workflow["language"] = "groovy"  # Whatever the folder's default is.
+        if records.is_scheduled(theirs):
+            workflow["enable"] = False
+            if kind == "workflow" and theirs["timeExpressionType"] != "CRON":
+                notes.append("PowerJob fires only a workflow's CRON schedule, so this one has never fired")
+            state = "on" if records.is_on(theirs) else "off"
+            notes.append(f"its schedule is {state} in PowerJob and off here; `powerdag cutover` moves it")
+        else:
+            workflow.pop("enable", None)
+        return workflow | {"peWorkflowDAG": graph}
+
+    def _place(self, outcome: Outcome) -> None:
+        new = outcome.entry
+        old = self.present.get(new.origin)
+        if old:
+            outcome.entry = old
+            if settled := self._why_left_alone(old, new):
+                outcome.action, outcome.notes = settled
+                return
+            outcome.action = "updated"
+        elif new.path.exists():
+            outcome.action, outcome.notes = "skipped", ["a file of that name holds something else; rename it"]
+            return
+        if (where := _secret_in(new.record)) and not self.options.with_secrets:
+            outcome.action = "skipped"
+            outcome.notes = [f"{where} seems to hold a secret; take it out in PowerJob, or pass --with-secrets"]
+            return
+        if old:
+            old.record.clear()
+            old.record.update(new.record)
+        outcome.entry.save()
+
+    def _why_left_alone(self, old: Entry, new: Entry) -> tuple[str, list[str]] | None:
+        if old.link.get("connId", self.options.conn_id) != self.options.conn_id:
+            return "skipped", [f'it came from connection "{old.link["connId"]}"; give each server a folder of its own']
+        if old.record == new.record:
+            return "unchanged", []
+        if old.link.get("file") == records.digest(records.without(old.record, "powerjob")):
+            return None
+        moved = self.options.run_on and old.is_job and old.record.get("runOn") != self.options.run_on
+        if old.link.get("server") == new.link["server"] and not moved:
+            return "unchanged", []
+        keys = sorted((old.record.keys() | new.record.keys()) - {"powerjob"})
+        differing = ", ".join(key for key in keys if old.record.get(key) != new.record.get(key))
+        return "kept", [
+            f"it is not as import left it, and differs in {differing or 'its link'}; delete it to start anew"
+        ]
+
+
+def _one_node_workflow(job: Record, notes: list[str]) -> Record:
+    schedule = records.schedule_for_airflow(job)
+    theirs = f"{job['timeExpressionType']} {job.get('timeExpression')}"
+    if not schedule:
+        notes.append(f"no cron expression says {theirs}; give the workflow one before it is cut over")
+    elif schedule["timeExpressionType"] != job["timeExpressionType"]:
+        notes.append(f"{theirs} became the cron expression {schedule['timeExpression']}")
+    node = {"nodeId": 1, "jobId": job["id"], "nodeName": job.get("jobName", "")}
+    return {
+        "wfName": job.get("jobName", ""),
+        "wfDescription": f"The schedule of PowerJob job {job['id']}: {theirs}",
+        "appId": job["appId"],
+        **schedule,
+        "maxWfInstanceNum": job.get("maxInstanceNum", 0),
+        "peWorkflowDAG": {"nodes": [node], "edges": []},
+    }
+
+
+def _secret_in(record: Record) -> str | None:
+    texts = {f'"{key}"': value for key, value in record.items() if isinstance(value, str)}
+    for node in record.get("peWorkflowDAG", {}).get("nodes", ()):
+        if node.get("nodeType") != "DECISION":
+            texts[f'"nodeParams" of node {node["nodeId"]}'] = node.get("nodeParams", "")
+    return next((where for where, text in texts.items() if records.holds_secret(text)), None)

@@ -1,0 +1,54 @@
+"""What keeps a job or workflow from running on PowerJob as it does here."""
+
+import re
+from collections.abc import Iterator
+
+from powerdag_airflow import processors
+from powerdag_airflow.model import Job, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.powerjob.clock import Clock
+from powerdag_airflow.rules import Plan
+
+_TEXT_OR_COMMENT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|//.*|/\*(?s:.*?)\*/""")
+_OUR_NAMES = re.compile(r"(?<![\w.])(?:wfContext|upstream)\b")
+
+
+def job_faults(job: Job) -> Iterator[str]:
+    if processors.only_native(job):
+        yield f"{job.processor_info} is Python, which PowerJob's workers cannot run"
+    if job.interpolate:
+        yield 'PowerJob has no "interpolate"'
+
+
+def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
+    workflow = plan.workflow
+    if workflow.continue_on_failure:
+        yield 'PowerJob has no "continueOnFailure"'
+    if workflow.time_expression_type is TimeExpressionType.CRON and len(workflow.time_expression.split()) < 6:
+        yield "PowerJob reads only Quartz cron expressions, of six or seven fields"
+    if workflow.time_expression.strip() and workflow.timezone and not clock.agrees_with(workflow.timezone):
+        yield f"its time zone is {workflow.timezone}, and the server would fire it in {clock}"
+    for node_id, step in plan.steps.items():
+        node = step.node
+        if node.isolate_context:
+            yield f'node {node_id}: PowerJob has no "isolateContext"'
+        if step.child and any(each.node_type is NodeType.NESTED_WORKFLOW for each in step.child.graph.nodes.values()):
+            yield f"node {node_id}: PowerJob nests workflows only one level deep"
+        if node.node_type is NodeType.DECISION:
+            if (language := node.language or workflow.language) != "groovy":
+                yield f"node {node_id}: PowerJob runs decisions in Groovy, and this one is {language}"
+            elif name := _OUR_NAMES.search(_TEXT_OR_COMMENT.sub("", node.node_params)):
+                yield f"node {node_id}: a script in PowerJob can read `context`, but not `{name[0]}`"
+
+
+def left_behind(declared: Job | Workflow) -> list[str]:
+    """The fields of ours that it sets and that PowerJob will do without."""
+    holders = [declared, *(declared.graph.nodes if isinstance(declared, Workflow) else ())]
+    ours = {"airflow", "alarms", "pools", "pool", "time_limit", "retry_delay", "retry_backoff"}
+    return sorted(
+        {
+            type(holder).model_fields[name].alias or name
+            for holder in holders
+            for name in holder.model_fields_set & ours
+            if getattr(holder, name)
+        }
+    )

@@ -1,0 +1,161 @@
+"""The server's jobs and workflows in the form in which files hold them: enums by name, and no defaults or leftovers.
+
+A field that we do not know is kept as it is.
+"""
+
+import hashlib
+import json
+from enum import IntEnum
+from typing import Any, Literal
+
+from powerdag_airflow import masking
+from powerdag_airflow.model import DispatchStrategy, ExecuteType, NodeType, ProcessorType, Switch, TimeExpressionType
+from powerdag_airflow.model.fields import as_code
+from powerdag_airflow.model.workflow import GRAPH_KEYS, Edge, Node
+from powerdag_airflow.powerjob.client import Record
+
+Kind = Literal["job", "workflow", "schedule"]
+"""A "schedule" is a job's own schedule, which is a one-node workflow here."""
+
+SCHEDULE = ("timeExpressionType", "timeExpression", "lifeCycle")
+
+JOB_DEFAULTS: Record = {
+    "jobName": "",
+    "jobDescription": "",
+    "jobParams": "",
+    "processorType": "BUILT_IN",
+    "processorInfo": "",
+    "executeType": "STANDALONE",
+    "timeExpressionType": "API",
+    "timeExpression": "",
+    "lifeCycle": {},
+    "maxInstanceNum": 0,
+    "concurrency": 5,
+    "instanceTimeLimit": 0,
+    "instanceRetryNum": 0,
+    "taskRetryNum": 0,
+    "minCpuCores": 0,
+    "minMemorySpace": 0,
+    "minDiskSpace": 0,
+    "designatedWorkers": "",
+    "maxWorkerCount": 0,
+    "dispatchStrategy": "HEALTH_FIRST",
+    "dispatchStrategyConfig": "",
+    "notifyUserIds": [],
+    "alarmConfig": {"alertThreshold": 0, "statisticWindowLen": 0, "silenceWindowLen": 0},
+    "logConfig": {},
+    "advancedRuntimeConfig": {},
+    "extra": "",
+    "tag": "",
+}
+WORKFLOW_DEFAULTS: Record = {
+    "wfName": "",
+    "wfDescription": "",
+    "timeExpressionType": "API",
+    "timeExpression": "",
+    "lifeCycle": {},
+    "notifyUserIds": [],
+}
+_NODE_DEFAULTS: Record = {"nodeType": "JOB", "enable": True, "skipWhenFailed": False}
+_BOOKKEEPING = ("gmtCreate", "gmtModified", "nextTriggerTime")
+_ENUMS: dict[str, type[IntEnum]] = {
+    "timeExpressionType": TimeExpressionType,
+    "processorType": ProcessorType,
+    "executeType": ExecuteType,
+    "dispatchStrategy": DispatchStrategy,
+    "nodeType": NodeType,
+}
+
+
+def without(record: Record, *keys: str) -> Record:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def of_job(raw: Record) -> Record:
+    job = _tidy(without(raw, "status", "lifecycle") | {"lifeCycle": _life_cycle(raw)}, JOB_DEFAULTS)
+    if raw.get("status") == Switch.DELETED:
+        job["status"] = Switch.DELETED.name
+    elif raw.get("status") == Switch.DISABLE:
+        job["enable"] = False
+    return job
+
+
+def of_workflow(raw: Record) -> Record:
+    graph_key = next((key for key in raw if key.lower() in GRAPH_KEYS), "")
+    graph = raw.get(graph_key) or {}
+    return _tidy(without(raw, graph_key), WORKFLOW_DEFAULTS) | {
+        "maxWfInstanceNum": raw.get("maxWfInstanceNum") or 0,
+        "peWorkflowDAG": {
+            "nodes": [of_node(node) for node in graph.get("nodes") or ()],
+            "edges": [_tidy(without(edge, *Edge.ignored), {}) for edge in graph.get("edges") or ()],
+        },
+    }
+
+
+def of_node(raw: Record) -> Record:
+    return _tidy(without(raw, *Node.ignored), _NODE_DEFAULTS)
+
+
+def is_scheduled(record: Record) -> bool:
+    """Whether it has a schedule, on or off."""
+    return record.get("timeExpressionType", "API") not in ("API", "WORKFLOW")
+
+
+def is_on(record: Record) -> bool:
+    return record.get("enable", True) and "status" not in record
+
+
+def holds_secret(params: str | None) -> bool:
+    return bool(params and masking.secrets_in(params))
+
+
+def definition(kind: Kind, record: Record) -> Record:
+    """The part of a server's record that a file of this kind stands for. The on-off switch is not part of it."""
+    if kind == "schedule":
+        return {key: record[key] for key in SCHEDULE if key in record}
+    return without(record, "enable", *(SCHEDULE if kind == "job" and is_scheduled(record) else ()))
+
+
+def digest(record: Record) -> str:
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def fingerprint(kind: Kind, record: Record) -> str:
+    """Changes when the definition does. Params that stay on the server are left out, lest it help to guess them."""
+    hidden = ("jobParams",) if holds_secret(record.get("jobParams")) else ()
+    return digest(without(definition(kind, record), *hidden))
+
+
+def schedule_for_airflow(job: Record) -> Record:
+    """A job's own schedule as a workflow can have it; empty where no cron expression says the same."""
+    schedule = definition("schedule", job)
+    kind, expression = schedule.get("timeExpressionType"), str(schedule.get("timeExpression")).strip()
+    if kind not in ("FIXED_RATE", "FIXED_DELAY"):
+        return schedule
+    if kind == "FIXED_RATE" and expression.isdecimal():
+        for unit, cron in ((1000, "0/{} * * * * ?"), (60_000, "0 0/{} * * * ?")):
+            step, rest = divmod(int(expression), unit)
+            if not rest and 0 < step < 60 and 60 % step == 0:
+                return schedule | {"timeExpressionType": "CRON", "timeExpression": cron.format(step)}
+    return {}
+
+
+def _life_cycle(raw: Record) -> Any:
+    try:
+        return raw.get("lifeCycle") or json.loads(raw.get("lifecycle") or "{}")
+    except ValueError:  # PowerJob reads a broken one as none, too.
+        return None
+
+
+def _tidy(raw: Record, defaults: Record) -> Record:
+    tidy = {}
+    for key, value in without(raw, *_BOOKKEEPING).items():
+        if key in _ENUMS and (member := as_code(_ENUMS[key], value)):
+            value = member.name
+        elif key == "notifyUserIds" and isinstance(value, str):
+            value = [int(user) for user in value.split(",") if user.strip().isdecimal()]
+        elif isinstance(value, dict):
+            value = {name: item for name, item in value.items() if item is not None}
+        if value not in (None, "", {}, defaults.get(key)):
+            tidy[key] = value
+    return tidy

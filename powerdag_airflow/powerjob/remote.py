@@ -1,0 +1,137 @@
+"""Runs a job with `"runOn": "server"`. This is the Remote protocol of processors/remote.py."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote_plus
+
+from powerdag_airflow.errors import JobFailed, PowerDagError
+from powerdag_airflow.job_context import JobContext
+from powerdag_airflow.model import Job, Switch, compact
+from powerdag_airflow.powerjob import DEFAULT_CONN_ID, carrier
+from powerdag_airflow.powerjob.client import Client, NoAnswer, Record, Refused, Unreachable, connect
+from powerdag_airflow.processors.remote import Handle, Poll
+
+ATTEMPT_KEY = "powerdag.attempt"
+"""Added to the context that the server sees, so that a run can be found again."""
+
+OUTAGE_SECONDS = 3600
+STOP_TRIES = 3
+FORM_BYTES = 2 * 1024 * 1024
+"""Tomcat's default limit on a form."""
+
+_WAITING, _RUNNING, _SUCCEED = 1, 2, 4
+
+
+def start(job: Job, ctx: JobContext, key: str) -> Handle:
+    conn_id = job.conn_id or DEFAULT_CONN_ID
+    mark = hashlib.sha256(key.encode()).hexdigest()[:32]
+    with _as_job_failure():
+        client = connect(conn_id)
+        theirs = _the_same_job(client, job, conn_id)
+        workflow_id = carrier.carrier_of(client, theirs, ctx.job_params)
+        run_id = carrier.find_run(client, workflow_id, theirs["id"], mark)
+        if run_id is None:
+            context = compact({**ctx.workflow_context, ATTEMPT_KEY: mark})
+            run_id = _run(client, workflow_id, theirs["id"], context, mark)
+    ctx.log.info("PowerJob runs job %s as instance %s of workflow %s", theirs["id"], run_id, workflow_id)
+    return {"connId": conn_id, "wfInstanceId": str(run_id)}
+
+
+def poll(handle: Handle) -> Poll:
+    try:
+        run = connect(handle["connId"]).call("fetchWfInstanceInfo", wfInstanceId=handle["wfInstanceId"])
+    except PowerDagError as error:
+        return _during_outage(handle, error)
+    log: tuple[str, ...] = ("PowerJob answers again",) if "outageSince" in handle else ()
+    handle = {key: value for key, value in handle.items() if key != "outageSince"}
+    if run["status"] in (_WAITING, _RUNNING):
+        return Poll(handle, log=log)
+    # A failed workflow says only "middle job failed"; the node has the job's own words.
+    node: Record = next(iter(json.loads(run["dag"] or "{}").get("nodes", ())), {})
+    if node.get("instanceId"):
+        log += (f"The job's log is in PowerJob's console, under workflow task instance {node['instanceId']}",)
+    result = node.get("result") or run["result"] or ""
+    return Poll(handle, True, run["status"] == _SUCCEED, result, _appends(run), log)
+
+
+def stop(handle: Handle) -> None:
+    with _as_job_failure():
+        for tries_left in reversed(range(STOP_TRIES)):
+            try:
+                connect(handle["connId"]).call("stopWfInstance", wfInstanceId=handle["wfInstanceId"])
+                return
+            except Refused as error:
+                if "already stopped" in str(error):
+                    return
+                raise
+            except Unreachable as error:
+                if not tries_left:
+                    raise JobFailed(f"workflow instance {handle['wfInstanceId']} was not stopped: {error}") from None
+                time.sleep(0.5)
+
+
+@contextmanager
+def _as_job_failure() -> Iterator[None]:
+    try:
+        yield
+    except PowerDagError as error:
+        raise JobFailed(str(error)) from None
+
+
+def _the_same_job(client: Client, job: Job, conn_id: str) -> Record:
+    """The server's record of the job. An id alone could be some other job's."""
+    job_id = job.powerjob.get("id", job.id) if job.powerjob.get("connId") == conn_id else job.id
+    if job_id is None:
+        raise JobFailed('a job that runs on a PowerJob server needs its "id" there')
+    theirs = client.job(job_id)
+    if theirs["status"] == Switch.DELETED:
+        raise JobFailed(f"job {job_id} has been deleted on the PowerJob server")
+    if (theirs["processorInfo"] or "").strip() != job.processor_info.strip():
+        raise JobFailed(
+            f'job {job_id} on the PowerJob server, "{theirs["jobName"]}", has another "processorInfo" than the file '
+            "gives it; bring the two in line with `powerdag import` or `powerdag export`"
+        )
+    return theirs
+
+
+def _run(client: Client, workflow_id: int, job_id: int, context: str, mark: str) -> int:
+    try:
+        return int(client.call("runWorkflow", workflowId=workflow_id, initParams=context))
+    except NoAnswer as error:
+        try:
+            if run_id := carrier.find_run(client, workflow_id, job_id, mark):
+                return run_id
+        except Unreachable:
+            pass
+        raise JobFailed(f"{error}; see in the console whether workflow {workflow_id} started") from None
+    except Refused as error:
+        if (size := len(quote_plus(context))) < FORM_BYTES - 100:
+            raise
+        raise JobFailed(
+            f"the context takes {size:,} bytes as a form, and PowerJob takes {FORM_BYTES:,} unless "
+            f"server.tomcat.max-http-form-post-size is raised ({error})"
+        ) from None
+
+
+def _during_outage(handle: Handle, error: PowerDagError) -> Poll:
+    """The job goes on while we cannot see it, and PowerJob reports even a lost database as a plain refusal."""
+    if "can't find workflow instance" in str(error):
+        raise JobFailed(str(error))
+    if "outageSince" not in handle:
+        return Poll({**handle, "outageSince": time.time()}, log=(f"{error}; waiting",))
+    if time.time() - handle["outageSince"] > OUTAGE_SECONDS:
+        raise JobFailed(
+            f"no news for an hour of workflow instance {handle['wfInstanceId']}, which may still run: {error}"
+        )
+    return Poll(handle)
+
+
+def _appends(run: Record) -> dict[str, str]:
+    """Only the keys that changed: the rest may be stale by now."""
+    given, now = json.loads(run["wfInitParams"]), json.loads(run["wfContext"])
+    if ATTEMPT_KEY not in now:  # The server did not read the init params as a context.
+        given = {"initParams": run["wfInitParams"]}
+    return {key: compact(value) for key, value in now.items() if value is not None and given.get(key) != value}
