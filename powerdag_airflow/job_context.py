@@ -15,7 +15,16 @@ _cancelling = threading.Lock()
 class JobContext:
     """What one attempt of a job may read, and how it adds to its run."""
 
-    __slots__ = ("_on_cancel", "_on_progress", "appended", "cancelled", "job_params", "upstream", "workflow_context")
+    __slots__ = (
+        "_on_cancel",
+        "_on_progress",
+        "appended",
+        "cancelled",
+        "job_params",
+        "run_key",
+        "upstream",
+        "workflow_context",
+    )
 
     log = logging.getLogger("powerdag.job")
     """Goes to the task's log in Airflow, and to standard error in process."""
@@ -26,7 +35,10 @@ class JobContext:
         workflow_context: Mapping[str, str],
         upstream: Mapping[str, Any],
         on_progress: Callable[[float, str], None] | None = None,
+        run_key: str = "",
     ) -> None:
+        self.run_key = run_key
+        """The same for every node of one run, and different for each run."""
         self.job_params = job_params
         self.workflow_context = workflow_context
         self.upstream = upstream

@@ -9,6 +9,9 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
 from pydantic.alias_generators import to_camel
 
+from powerdag_airflow.errors import BadInput
+from powerdag_airflow.model.reading import unique_keys
+
 Code = TypeVar("Code", bound=IntEnum)
 
 
@@ -103,9 +106,11 @@ def _trimmed(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _unpacked(value: object) -> object:
+def unpacked(value: object) -> object:
     try:
-        return json.loads(value) if isinstance(value, str) else value
+        return json.loads(value, object_pairs_hook=unique_keys) if isinstance(value, str) else value
+    except BadInput as error:
+        raise ValueError(f"has a {error}") from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"holds text that is not JSON: {error}") from None
 
@@ -114,7 +119,7 @@ Id = Annotated[int, PlainValidator(_id, json_schema_input_type=int | str)]
 Text = Annotated[str, PlainValidator(compact, json_schema_input_type=Any)]
 Flag = Annotated[bool, BeforeValidator(_trimmed)]
 AnyCase = BeforeValidator(_trimmed)
-MaybeJsonText = BeforeValidator(_unpacked)
+MaybeJsonText = BeforeValidator(unpacked)
 
 
 class Record(BaseModel):
@@ -166,3 +171,11 @@ def _near_miss(kind: type[Record], key: str) -> str | None:
     swapped = [name for name in names if sorted(name) == sorted(typed)]
     close = swapped or difflib.get_close_matches(typed, names, n=1, cutoff=0.82)
     return names[close[0]] if close else None
+
+
+def node_path(text: str) -> list[int]:
+    """Node ids as a command takes them: "4/2" is node 2 inside nested node 4."""
+    path = [as_id(part.removeprefix("node_")) for part in text.split("/")]
+    if None in path:
+        raise BadInput(f'"{text}" is not a node id, or a path of them such as 4/2')
+    return [node_id for node_id in path if node_id is not None]

@@ -1,0 +1,5 @@
+import sys
+
+from powerdag_airflow.cli import main
+
+sys.exit(main())

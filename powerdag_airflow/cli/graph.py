@@ -1,0 +1,54 @@
+"""Print a workflow as Mermaid or DOT."""
+
+import argparse
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from powerdag_airflow.catalog import Plan, Step, load
+from powerdag_airflow.cli.output import plain
+from powerdag_airflow.model import NodeType
+from powerdag_airflow.rules import task_id, tolerant
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path)
+    parser.add_argument("--workflow", metavar="ID", help="which workflow of a bundle")
+    parser.add_argument("--format", choices=("mermaid", "dot"), default="mermaid")
+
+
+def main(args: argparse.Namespace) -> int:
+    print(*(_mermaid if args.format == "mermaid" else _dot)(load(args.file, args.workflow)), sep="\n")
+    return 0
+
+
+def _label(step: Step) -> str:
+    return step.name + (" (disabled)" if not step.node.enable else " (may fail)" if tolerant(step.node) else "")
+
+
+def _edges(plan: Plan) -> Iterator[tuple[str, str, str]]:
+    for edge in plan.graph.edges:
+        side = edge.property.strip().lower() if edge.source in plan.graph.sides else ""
+        yield task_id(edge.source), task_id(edge.target), side
+
+
+def _mermaid(plan: Plan) -> Iterator[str]:
+    shapes = {NodeType.JOB: '["{}"]', NodeType.DECISION: '{{"{}"}}', NodeType.NESTED_WORKFLOW: '[["{}"]]'}
+    yield "flowchart LR"
+    for node_id, step in plan.steps.items():
+        text = re.sub(r"[^\w ().,?/-]", lambda mark: f"#{ord(mark[0])};", _label(step))
+        yield f"    {task_id(node_id)}{shapes[step.node.node_type].format(text)}"
+    for source, target, side in _edges(plan):
+        yield f"    {source} -->{f'|{side}|' if side else ''} {target}"
+
+
+def _dot(plan: Plan) -> Iterator[str]:
+    shapes = {NodeType.JOB: "box", NodeType.DECISION: "diamond", NodeType.NESTED_WORKFLOW: "box3d"}
+    yield "digraph {\n    rankdir=LR"
+    for node_id, step in plan.steps.items():
+        text = re.sub(r'["\\]', r"\\\g<0>", plain(_label(step))).replace("&", "&amp;").replace("\n", r"\n")
+        style = "" if step.node.enable else ", style=dashed"
+        yield f'    {task_id(node_id)} [label="{text}", shape={shapes[step.node.node_type]}{style}]'
+    for source, target, side in _edges(plan):
+        yield f"    {source} -> {target}" + (f' [label="{side}"]' if side else "")
+    yield "}"
