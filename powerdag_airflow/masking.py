@@ -19,7 +19,7 @@ _NAME = (
 )
 _QUOTED = r"""(?:"((?:[^"\\]|\\.){0,8192})"|'([^']{0,8192})'|\\"([^"]{0,8192})\\")"""
 _VALUE = rf"""(?:{_QUOTED}|((?:(?!,\w{{1,64}}=)[^\s"'&;\\])+))"""
-_IS = r"""\\{0,3}["']?[ \t]{0,16}(?::|=>?)[ \t]{0,16}"""
+_IS = r"""(?:\\{0,3}["']\s{0,64}:\s{0,64}|["']?[ \t]{0,16}(?::|=>?)[ \t]{0,16})"""
 _PATTERNS = (
     rf"{_NAME}{_IS}{_VALUE}",
     rf"--[\w-]{{0,32}}{_NAME} (?!-){_VALUE}",
@@ -34,9 +34,9 @@ _PATTERNS = (
     rf"(?:sshpass (?-i:-p) ?|redis-cli[^\n|;]{{0,512}}? -a ){_VALUE}",
 )
 _HINT = re.compile(r"pass|pwd|secret|token|credential|密码|key|identified|authoriz|cookie|@|curl|mysql|mariadb|redis")
-# Variables, placeholders, code, and the paths that an HTTP job appends from.
+# Placeholders, code, and the paths that an HTTP job appends from.
 _NOT_SECRET = re.compile(
-    r"(?:\$\{.*|\$\(.*|\$[A-Za-z_]+|\$CTX_\w+|\{\{.*|[`{\[]\W*|[\w.]+[(\[]\)?|(?:body|headers)(?:\..*)?"
+    r"(?:\$\{.*|\$\(.*|\$CTX_\w+|\{\{.*|[`{\[]\W*|[\w.]+[(\[]\)?|(?:body|headers)(?:\..*)?"
     r"|true|false|null|None|Bearer|Basic|\*+|\s*)\Z"
 )
 _ESCAPED_STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')

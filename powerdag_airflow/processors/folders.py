@@ -73,7 +73,9 @@ def _installed(name: str) -> Located | None:
         spec = find_spec(name)
     except ValueError:  # Already imported, but made at run time.
         return Located(None, ())
-    return spec and Located(spec.origin if spec.has_location else None, list(spec.submodule_search_locations or ()))
+    if spec is None:
+        return None
+    return Located(spec.origin if spec.has_location else None, list(spec.submodule_search_locations or ()))
 
 
 def _folders_of(name: str) -> Folders:

@@ -113,7 +113,7 @@ def _names_in(file: str, stamp: _Stamp) -> frozenset[str] | None:
     try:
         source = decode_source(Path(file).read_bytes())
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+            warnings.simplefilter("ignore", SyntaxWarning)
             symbols = symtable.symtable(source, file, "exec").get_symbols()
     except SyntaxError as error:
         raise BadInput(f"{file}, line {error.lineno}: {error.msg}") from None

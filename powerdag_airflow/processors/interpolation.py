@@ -73,7 +73,7 @@ def around(function: Callable[[JobContext], Any]) -> Callable[[JobContext], Any]
     """A Python job that gets its parameters filled in."""
 
     def plain(ctx: JobContext) -> Any:
-        structured = ctx.job_params.lstrip().startswith(("{", "[", '"')) and not PLACEHOLDER.match(ctx.job_params)
+        structured = is_json_template(ctx.job_params) and not PLACEHOLDER.fullmatch(ctx.job_params.strip())
         ctx.job_params = (fill_json if structured else fill)(ctx.job_params, ctx.workflow_context)
         return function(ctx)
 
