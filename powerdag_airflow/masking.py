@@ -18,7 +18,7 @@ _NAME = (
     r"|(?:api|access|private|secret)[_-]?key)"
 )
 _QUOTED = r"""(?:"((?:[^"\\]|\\.){0,8192})"|'([^']{0,8192})'|\\"([^"]{0,8192})\\")"""
-_VALUE = rf"""(?:{_QUOTED}|((?:(?!,\w{{1,64}}=)[^\s"'&;\\])+))"""
+_VALUE = rf"""(?:{_QUOTED}|((?:(?!,\w{{1,64}}=)[^\s"'&;\\]){{1,8192}}))"""
 _IS = r"""(?:\\{0,3}["']\s{0,64}:\s{0,64}|["']?[ \t]{0,16}(?::|=>?)[ \t]{0,16})"""
 _PATTERNS = (
     rf"{_NAME}{_IS}{_VALUE}",
@@ -39,22 +39,22 @@ _NOT_SECRET = re.compile(
     r"(?:\$\{.*|\$\(.*|\$CTX_\w+|\{\{.*|[`{\[]\W*|[\w.]+[(\[]\)?|(?:body|headers)(?:\..*)?"
     r"|true|false|null|None|Bearer|Basic|\*+|\s*)\Z"
 )
-_ESCAPED_STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')
+_ESCAPED_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 
 _remembering = threading.Lock()
 _remembered: frozenset[str] = frozenset()
 
 
-def secrets_in(text: str) -> set[str]:
+def secrets_in(text: str, depth: int = 4) -> set[str]:
     """The passwords and tokens in JSON fields, URLs, headers, command lines and key=value pairs."""
     if not _HINT.search(text.lower()):
         return set()
     found = {text[start:end] for start, end in _spans(text)}
     found |= {_unescaped(secret) for secret in found} | {unquote(secret) for secret in found}
-    if "\\" in text:  # JSON inside JSON, such as the body of an HTTP job.
+    if depth and "\\" in text:  # JSON inside JSON, such as the body of an HTTP job.
         for literal in _ESCAPED_STRING.findall(text):
             if "\\" in literal and (inner := _unescaped(literal[1:-1])) != literal[1:-1]:
-                found |= secrets_in(inner)
+                found |= secrets_in(inner, depth - 1)
     return found
 
 

@@ -54,7 +54,7 @@ def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
     if job.processor_type is ProcessorType.OPERATOR:
         raise JobFailed(f"the Airflow operator {job.processor_info} runs only in an Airflow task of its own")
     if processor := official.find(job):
-        return partial(official.run, processor, job)
+        return official.load(processor, job)
     function = functions.load(_function_of(job), folders)
     return interpolation.around(function) if job.interpolate else function
 
@@ -71,6 +71,11 @@ def _check_remote(job: Job) -> None:
         raise BadInput(
             f'"interpolate" works only for jobs that run on Airflow, and this one has "runOn": "{job.run_on}"'
         )
+    if job.run_on == "workers":
+        from powerdag_airflow.gateway import remote
+
+        if faults := remote.check(job):
+            raise BadInput("; ".join(faults))
 
 
 def _check_native(job: Job) -> list[str]:

@@ -6,8 +6,8 @@ Each processor decides how a value is quoted where it stands. A value is never s
 import inspect
 import json
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -20,7 +20,7 @@ Context = Mapping[str, str]
 _KEY = r"[^\W\d][\w.-]{0,255}"
 PATTERN = rf"(?:\$\{{{_KEY}\}}|\{{\{{ {{0,4}}{_KEY} {{0,4}}\}}\}})"
 PLACEHOLDER = re.compile(PATTERN)
-_IN_JSON = re.compile(rf'"(?:[^"\\]|\\.)*"?|{PATTERN}', re.DOTALL)
+_IN_JSON = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"?|{PATTERN}', re.DOTALL)
 
 
 def key_of(placeholder: str) -> str:
@@ -73,14 +73,25 @@ def around(function: Callable[[JobContext], Any]) -> Callable[[JobContext], Any]
     """A Python job that gets its parameters filled in."""
 
     def plain(ctx: JobContext) -> Any:
-        structured = is_json_template(ctx.job_params) and not PLACEHOLDER.fullmatch(ctx.job_params.strip())
-        ctx.job_params = (fill_json if structured else fill)(ctx.job_params, ctx.workflow_context)
-        return function(ctx)
+        with _filled(ctx):
+            return function(ctx)
 
     async def awaiting(ctx: JobContext) -> Any:
-        return await plain(ctx)
+        with _filled(ctx):
+            return await function(ctx)
 
     return awaiting if inspect.iscoroutinefunction(function) else plain
+
+
+@contextmanager
+def _filled(ctx: JobContext) -> Iterator[None]:
+    typed = ctx.job_params
+    structured = is_json_template(typed) and not PLACEHOLDER.fullmatch(typed.strip())
+    ctx.job_params = (fill_json if structured else fill)(typed, ctx.workflow_context)
+    try:
+        yield
+    finally:
+        ctx.job_params = typed  # Or a second try would look for placeholders in the values.
 
 
 def _refuse(constant: str) -> NoReturn:

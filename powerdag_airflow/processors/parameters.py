@@ -14,7 +14,7 @@ from powerdag_airflow.errors import BadInput
 Kind = TypeVar("Kind", bound="Parameters")
 
 _LENIENT = re.compile(
-    r"""(?P<string>"(?:[^"\\]|\\.)*"?)|'(?P<single>(?:[^'\\]|\\.)*)'?|(?P<word>[\w$.+-]+)(?P<colon>\s*:)?"""
+    r"""(?P<string>"[^"\\]*(?:\\.[^"\\]*)*"?)|'(?P<single>[^'\\]*(?:\\.[^'\\]*)*)'?|(?P<word>[\w$.+-]+)(?P<colon>\s*:)?"""
     r"|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[}\]])",
     re.DOTALL,
 )

@@ -116,6 +116,12 @@ def test_a_package_maps_a_java_class_to_a_function(tmp_path, monkeypatch, reques
     assert Attempt("com.acme.Bill", "May").run() == "billed May"
 
 
+def test_a_second_try_does_not_read_placeholders_in_values(tmp_path):
+    write(tmp_path, jobs="def run(ctx): return ctx.job_params")
+    attempt = Attempt("jobs:run", "${a}", {"a": "${b}", "b": "no"}, [tmp_path], interpolate=True)
+    assert [attempt.run(), attempt.run()] == ["${b}", "${b}"]
+
+
 def test_parameters_are_filled_in_only_on_request(tmp_path):
     write(tmp_path, jobs="def run(ctx): return ctx.job_params\nasync def later(ctx): return ctx.job_params")
     params, context = '{"a": "<${x}>", "b": {{ n }}, "c": ${x}}', {"x": 'say "hi"', "n": "3"}

@@ -24,7 +24,9 @@ def test_a_near_miss_of_an_official_class_is_named(typed):
 @pytest.mark.parametrize("place", ["workers", "server"])
 def test_a_remote_job_never_runs_here(place, tmp_path, mocker):
     remote = mocker.patch("powerdag_airflow.processors.remote.run_blocking", return_value="there")
-    attempt = Attempt(SHELL, f"touch {tmp_path}/ran", runOn=place, executeType="BROADCAST", designatedWorkers="w1")
+    attempt = Attempt(
+        SHELL, f"touch {tmp_path}/ran", runOn=place, appName="shop", executeType="BROADCAST", designatedWorkers="w1"
+    )
     assert (processors.place(attempt.job), attempt.run()) == (place, "there")
     remote.assert_called_once_with(attempt.job, attempt.ctx)
     assert not (tmp_path / "ran").exists()
@@ -47,6 +49,7 @@ def test_a_job_tied_to_workers_is_refused_natively(info, fields, place):
         (Attempt("json:dumps", runOn="workers"), "is Python"),
         (Attempt(OPERATOR, processorType="OPERATOR", runOn="server"), "is Python"),
         (Attempt(HTTP, runOn="workers", interpolate=True), "only for jobs that run on Airflow"),
+        (Attempt("com.acme.Bill", runOn="workers"), "appName"),
         (Attempt("BashOperator", processorType="OPERATOR"), "full path"),
         (Attempt("no_such_package.Thing", processorType="OPERATOR"), "no module"),
         (Attempt(OPERATOR, "[1]", processorType="OPERATOR"), "JSON object"),

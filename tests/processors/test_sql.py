@@ -102,6 +102,11 @@ def test_a_value_is_refused_where_it_could_become_sql(dialect, sql):
         bind(sql, {"x": "1"}, dialect, "%s")
 
 
+def test_mysql_gets_a_number_only_where_it_needs_one():
+    sql, values = bind("select 1 # it's\nfrom t where v = ${n} limit ${n}, ${n}", {"n": "0"}, "mysql", "%s")
+    assert (sql.split()[-8:], values) == (["where", "v", "=", "%s", "limit", "%s", ",", "%s"], ["0", 0, 0])
+
+
 def test_another_database_through_its_own_hook(tmp_path, monkeypatch):
     pytest.importorskip("airflow.providers.sqlite")
     monkeypatch.setenv("AIRFLOW_CONN_LITE", json.dumps({"conn_type": "sqlite", "host": str(tmp_path / "a.db")}))

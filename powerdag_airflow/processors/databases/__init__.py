@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 LOGGED_ROWS = 1000
 
+# Airflow discovers its providers at the first look-up, and not in a way that threads can share.
+_discovering = threading.Lock()
+
 
 class Statement(parameters.Parameters):
     sql: str
@@ -29,13 +32,15 @@ class Statement(parameters.Parameters):
 def execute(statement: Statement, connection: "Connection", ctx: JobContext, interpolate: bool) -> str:
     started = time.monotonic()
     hook = _hook_for(connection)
-    sql, values = statement.sql, list[object]()
-    if interpolate:
-        sql, values = bind(sql, ctx.workflow_context, connection.conn_type or "", hook.placeholder)
     secrets = masking.secrets_in(statement.sql)
     try:
         # Closing without a commit rolls back.
         with closing(hook.get_conn()) as session, _Guard(hook, session, statement.timeout, ctx) as guard:
+            sql, values = statement.sql, list[object]()
+            if interpolate:
+                # mysql.connector replaces each %s, and leaves %% as it is.
+                percent = "%%" if hook.placeholder == "%s" and _driver(session) != "mysql" else "%"
+                sql, values = bind(sql, ctx.workflow_context, connection.conn_type or "", hook.placeholder, percent)
             cursor = _cursor(session)
             guard.check()
             cursor.execute(*((sql, values) if values else (sql,)))
@@ -53,7 +58,8 @@ def _hook_for(connection: "Connection") -> Any:
     from airflow.providers.common.sql.hooks.sql import DbApiHook
 
     try:
-        hook = connection.get_hook()  # type: ignore[no-untyped-call]
+        with _discovering:
+            hook = connection.get_hook()  # type: ignore[no-untyped-call]
     except Exception as error:
         raise JobFailed(f"{error}; is Airflow's provider for {connection.conn_type} installed?") from None
     if not isinstance(hook, DbApiHook):
@@ -90,6 +96,8 @@ def _drain(cursor: Any, log: Callable[[str], None], show: bool) -> None:
                 log(f"[Result-{index}] further rows are not shown")
         elif show and cursor.rowcount >= 0:
             log(f"[Result-{index}] update count: {cursor.rowcount}")
+        while _driver(cursor) == "mysql" and cursor.description and cursor.fetchmany(LOGGED_ROWS):
+            pass  # mysql.connector does not go on while rows are unread.
         index += 1
         # psycopg2 has the method, only to refuse it.
         if _driver(cursor) == "psycopg2" or not hasattr(cursor, "nextset") or not cursor.nextset():
@@ -118,6 +126,8 @@ class _Guard:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._timer.cancel()
+        if error and not isinstance(error, Exception):  # The thread was interrupted, and the server does not know.
+            self._interrupt("was stopped")
         with self._lock:
             self._open = False
         if isinstance(error, Exception):

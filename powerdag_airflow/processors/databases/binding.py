@@ -7,7 +7,7 @@ from powerdag_airflow.processors.interpolation import PATTERN, PLACEHOLDER, Cont
 
 # Most drivers quote a parameter into the text, which is safe only where a value may stand. So strings, names and
 # comments are read by each dialect's rules, and whatever depends on a server's settings is refused.
-_STANDARD = r"(?P<string>'(?:[^']|'')*'?)|(?P<name>\"[^\"]*\"?{name})|(?P<comment>{comment}|/\*.*?(?:\*/|\Z))"
+_STANDARD = r"(?P<string>'[^']*(?:''[^']*)*'?)|(?P<name>\"[^\"]*\"?{name})|(?P<comment>{comment}|/\*.*?(?:\*/|\Z))"
 _DOLLARS = r"|(?<![\w$])\$(?P<tag>[^\W\d]\w*|)\$.*?(?:\$(?P=tag)\$|\Z)"
 _DIALECTS = {
     "postgres": _STANDARD.format(name=_DOLLARS, comment=r"--[^\n\r]*"),
@@ -18,8 +18,8 @@ _COUNT = re.compile(r"\b(?:limit|offset|limit\s+\S+\s*,)\s*\Z", re.IGNORECASE)
 _PREFIX = re.compile(r"(?<!\w)(?:[enbxq]|u&)\Z", re.IGNORECASE)
 
 
-def bind(sql: str, context: Context, dialect: str, marker: str) -> tuple[str, list[object]]:
-    """SQL with the driver's `marker` for each value. A string with a placeholder in it becomes one value."""
+def bind(sql: str, context: Context, dialect: str, marker: str, percent: str = "%%") -> tuple[str, list[object]]:
+    """SQL with the driver's `marker` for each value and its `percent` for each %. A string is bound whole."""
     pieces, values, done, unsure = [], list[object](), 0, ""
     for match in re.finditer(f"(?P<value>{PATTERN})|{_DIALECTS.get(dialect, _DIALECTS[''])}", sql, re.DOTALL):
         token, before = match[0], sql[max(0, match.start() - 300) : match.start()]
@@ -47,7 +47,7 @@ def bind(sql: str, context: Context, dialect: str, marker: str) -> tuple[str, li
         pieces.append(sql[done : match.start()])
         done = match.end()
     pieces.append(sql[done:])
-    if values and marker == "%s":
-        pieces = [piece.replace("%", "%%") for piece in pieces]
+    if values:
+        pieces = [piece.replace("%", percent) for piece in pieces]
     # Spaces keep a value apart from its neighbours.
     return f" {marker} ".join(pieces), values

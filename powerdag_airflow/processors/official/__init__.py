@@ -1,7 +1,8 @@
 """PowerJob's official processors. Each is a module with the two functions of `Module`, imported when a job needs it."""
 
 import os
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
@@ -25,18 +26,22 @@ class Processor(NamedTuple):
     """The environment variable that enables a dangerous processor."""
     local: bool = False
     """Whether it acts on the machine that it runs on."""
+    needs: tuple[str, ...] = ()
+    """Slow imports, which `load` does so that they are no part of the job's time."""
 
 
 _SHELL = Processor("shell", local=True)
 _PYTHON = Processor("python", local=True)
+_HOOKS = ("airflow.sdk", "airflow.providers.common.sql.hooks.sql")
+_DYNAMIC_SQL = Processor("dynamic_sql", "POWERDAG_ENABLE_DYNAMIC_SQL", needs=_HOOKS)
 _LEGACY = {ProcessorType.SHELL: _SHELL, ProcessorType.PYTHON: _PYTHON}
 _PACKAGE = "tech.powerjob.official.processors.impl"
 CLASSES = {
     f"{_PACKAGE}.script.ShellProcessor": _SHELL,
     f"{_PACKAGE}.script.PythonProcessor": _PYTHON,
-    f"{_PACKAGE}.HttpProcessor": Processor("http"),
-    f"{_PACKAGE}.sql.SpringDatasourceSqlProcessor": Processor("sql"),
-    f"{_PACKAGE}.sql.DynamicDatasourceSqlProcessor": Processor("dynamic_sql", "POWERDAG_ENABLE_DYNAMIC_SQL"),
+    f"{_PACKAGE}.HttpProcessor": Processor("http", needs=("powerdag_airflow.processors.http_call",)),
+    f"{_PACKAGE}.sql.SpringDatasourceSqlProcessor": Processor("sql", needs=_HOOKS),
+    f"{_PACKAGE}.sql.DynamicDatasourceSqlProcessor": _DYNAMIC_SQL,
     f"{_PACKAGE}.FileCleanupProcessor": Processor("cleanup", "POWERDAG_ENABLE_FILE_CLEANUP", local=True),
     f"{_PACKAGE}.context.InjectWorkflowContextProcessor": Processor("inject"),
 }
@@ -58,7 +63,13 @@ def check(processor: Processor, job: Job, params: str) -> list[str]:
     return warnings
 
 
-def run(processor: Processor, job: Job, ctx: JobContext) -> str | None:
+def load(processor: Processor, job: Job) -> Callable[[JobContext], str | None]:
+    for module in processor.needs:
+        import_module(module)
+    return partial(_run, processor, job)
+
+
+def _run(processor: Processor, job: Job, ctx: JobContext) -> str | None:
     if refusal := _refusal(processor):
         raise JobFailed(refusal)
     params = _params_of(job, ctx.job_params)
