@@ -70,6 +70,11 @@ def remember(secrets: Iterable[str]) -> None:
         _remembered = _remembered.union(secrets)
 
 
+def hides_anything(secrets: set[str]) -> bool:
+    """False if `mask` would change no text, so that a large result need not be walked."""
+    return bool(secrets or _remembered)
+
+
 def mask(text: str, secrets: Iterable[str] = ()) -> str:
     """Hide `secrets`, and those of every connection looked up so far, also in their escaped forms."""
     known = _remembered.union(secrets)
