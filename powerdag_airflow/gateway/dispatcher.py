@@ -172,8 +172,8 @@ class Dispatcher:
             suitable = self._cluster.suitable(live.needs)
             reachable = [worker for worker in suitable if worker.address not in unreachable]
             ready = [worker for worker in reachable if not worker.overloaded]
-            # Just after a restart, a broadcast would miss the workers that have not called in yet.
-            if ready and (warm or not broadcast or not self._store.resumed):
+            # Just after a start, a broadcast would miss the workers that have not called in yet.
+            if ready and (warm or not broadcast):
                 # A broadcast that cannot reach a worker must fail, and not pass over it.
                 team = ready + [worker for worker in suitable if broadcast and worker.address in unreachable]
                 await asyncio.shield(_spawn(self._requests, self._send(live, team, unreachable)))

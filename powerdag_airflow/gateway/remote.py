@@ -59,7 +59,7 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
             | {
                 "app_name": job.app_name.strip(),
                 "job_id": (job.id or 0) % 2**63,
-                "wf_instance_id": id_of(run_key) if (run_key := getattr(ctx, "run_key", "")) else None,
+                "wf_instance_id": id_of(ctx.run_key) if ctx.run_key else None,
                 "job_params": ctx.job_params,
                 "context": dict(ctx.workflow_context),
             }

@@ -65,7 +65,6 @@ class Store:
     def __init__(self, path: Path) -> None:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self.resumed = path.exists()
             path.touch(mode=0o600)  # Job parameters may hold secrets.
             self._db = sqlite3.connect(path, timeout=2)
             self._db.executescript(_SCHEMA)

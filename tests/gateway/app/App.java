@@ -1,3 +1,4 @@
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -7,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tech.powerjob.common.enums.Protocol;
@@ -56,6 +58,11 @@ public class App {
         Runtime.getRuntime().halt(0);
     }
 
+    /** A worker drops, as out of date, the result of a sub-task that ends before its receipt has been reported. */
+    static void takeAMoment() {
+        Uninterruptibles.sleepUninterruptibly(300, TimeUnit.MILLISECONDS);
+    }
+
     public static class Echo implements BasicProcessor {
         public ProcessResult process(TaskContext context) {
             Map<String, String> seen = new TreeMap<>(context.getWorkflowContext().fetchWorkflowContext());
@@ -99,13 +106,20 @@ public class App {
     }
 
     public static class Everywhere implements BroadcastProcessor {
+        public ProcessResult preProcess(TaskContext context) {
+            takeAMoment();
+            return new ProcessResult(true);
+        }
+
         public ProcessResult process(TaskContext context) {
+            takeAMoment();
             context.getOmsLogger().info("broadcast reached {}", tag);
             context.getWorkflowContext().appendData2WfContext("on " + tag, context.getJobParams());
             return new ProcessResult(true, tag);
         }
 
         public ProcessResult postProcess(TaskContext context, List<TaskResult> results) {
+            takeAMoment();
             // The empty result is that of preProcess.
             Stream<String> tags = results.stream().map(TaskResult::getResult).filter(result -> !result.isEmpty());
             return new ProcessResult(true, tags.sorted().collect(Collectors.joining(",")));
@@ -115,6 +129,7 @@ public class App {
     /** Maps to the numbers in its parameters, and fails on a negative one. */
     public static class Square implements MapProcessor {
         public ProcessResult process(TaskContext context) throws Exception {
+            takeAMoment();
             if (isRootTask()) {
                 map(List.of(context.getJobParams().split(",")), "square");
                 return new ProcessResult(true, "0");
@@ -127,6 +142,7 @@ public class App {
 
     public static class SumOfSquares extends Square implements MapReduceProcessor {
         public ProcessResult reduce(TaskContext context, List<TaskResult> results) {
+            takeAMoment();
             int sum = results.stream().mapToInt(result -> Integer.parseInt(result.getResult())).sum();
             String unit = context.getWorkflowContext().fetchWorkflowContext().get("unit");
             context.getWorkflowContext().appendData2WfContext("sum", sum);
