@@ -43,6 +43,8 @@ def _needing_a_server(job: Job) -> list[str]:
         )
     if job.powerjob.get("paramsOnServer") and not job.job_params:
         advice.append('"jobParams" held a secret and stayed on the PowerJob server; the job now runs without them')
+    if job.conn_id and job.conn_id == job.powerjob.get("connId"):
+        advice.append('"connId" still names the PowerJob server, where the job no longer runs; remove it')
     server_only = {"alarmConfig": bool(job.alarm_config.get("alertThreshold")), "extra": bool(job.extra.strip())}
     return advice + _unused(server_only, "without a PowerJob server")
 

@@ -34,9 +34,8 @@ def main(args: Namespace) -> int:
         raise BadInput(f"{args.folder} is not a folder")
     client = connect(args.conn_id)
     options = importing.Options(args.conn_id, args.run_on, args.timezone, args.with_secrets)
-    importer = importing.Importer(client, args.folder, options)
     fetched = importing.fetch_app(client) if args.all else importing.fetch_ids(client, args.workflow, args.job)
-    outcomes = importer.write(fetched)
+    outcomes = importing.Importer(client, args.folder, options).write(fetched)
 
     checked = Catalog(args.folder).check({each.entry.path: None for each in outcomes if each.action != "skipped"})
     lines: dict[Path, list[str]] = defaultdict(list)

@@ -106,9 +106,11 @@ class Client:
         """Check the app's password, and return the app's id."""
         name, password = self.settings.app_name, self.settings.password
         digest = hashlib.md5(password.encode(), usedforsecurity=False).hexdigest()
+        # The server hashes its copy in its own locale's encoding, so only ASCII is sure to give the same digest.
+        sent, method = (digest, "md5") if password and password.isascii() else (password, "none")
         try:
             try:
-                body = {"appName": name, "encryptedPassword": digest, "encryptType": "md5"}
+                body = {"appName": name, "encryptedPassword": sent, "encryptType": method}
                 grant = _data(self._send("POST", "/openApi/authApp", json=body))
                 self._token, app_id = grant["token"], grant["appId"]
             except _NoSuchPath:  # Before 5.1 there are no tokens.

@@ -121,20 +121,8 @@ class Entries:
 def _entries(source: forms.Source) -> Iterator[Entry]:
     for job in source.jobs:
         yield Entry(source.path, source.document, job, True)
-    # A bare graph is read into a new object, which shares its list of nodes with the one in the file.
-    objects = list(_objects(source.document))
-    in_file = {id(each) for each in objects}
-    by_nodes = {id(each["nodes"]): each for each in objects if "nodes" in each}
     for workflow in source.workflows:
-        record = workflow if id(workflow) in in_file else by_nodes.get(id(workflow["peWorkflowDAG"].get("nodes")), {})
-        yield Entry(source.path, source.document, record, False, index.Entry(source, workflow).dag_id)
-
-
-def _objects(value: Any) -> Iterator[Record]:
-    if isinstance(value, dict):
-        yield value
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _objects(item)
+        yield Entry(source.path, source.document, workflow, False, index.Entry(source, workflow).dag_id)
 
 
 def fetch(client: Client, kind: Kind, server_id: int) -> Record:

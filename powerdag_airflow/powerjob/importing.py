@@ -190,7 +190,7 @@ def _one_node_workflow(job: Record, notes: list[str]) -> Record:
 
 
 def _secret_in(record: Record) -> str | None:
-    texts = {f'"{key}"': value for key, value in record.items() if isinstance(value, str)}
+    texts = {f'"{key}"': value for key, value in record.items() if isinstance(value, str) and not key.endswith("Name")}
     for node in record.get("peWorkflowDAG", {}).get("nodes", ()):
         if node.get("nodeType") != "DECISION":
             texts[f'"nodeParams" of node {node["nodeId"]}'] = node.get("nodeParams", "")

@@ -4,8 +4,8 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from urllib.parse import quote_plus
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 from powerdag_airflow.errors import JobFailed, PowerDagError
 from powerdag_airflow.job_context import JobContext
@@ -19,8 +19,6 @@ ATTEMPT_KEY = "powerdag.attempt"
 
 OUTAGE_SECONDS = 3600
 STOP_TRIES = 3
-FORM_BYTES = 2 * 1024 * 1024
-"""Tomcat's default limit on a form."""
 
 _WAITING, _RUNNING, _SUCCEED = 1, 2, 4
 
@@ -42,7 +40,8 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
 
 def poll(handle: Handle) -> Poll:
     try:
-        run = connect(handle["connId"]).call("fetchWfInstanceInfo", wfInstanceId=handle["wfInstanceId"])
+        client = _polling_client(handle["connId"], int(time.monotonic() / 60))
+        run = client.call("fetchWfInstanceInfo", wfInstanceId=handle["wfInstanceId"])
     except PowerDagError as error:
         return _during_outage(handle, error)
     log: tuple[str, ...] = ("PowerJob answers again",) if "outageSince" in handle else ()
@@ -73,6 +72,12 @@ def stop(handle: Handle) -> None:
                 time.sleep(0.5)
 
 
+@lru_cache(maxsize=32)
+def _polling_client(conn_id: str, _minute: int) -> Client:
+    """Looking a connection up is a call to Airflow or to a secrets backend, which is too much for every poll."""
+    return connect(conn_id)
+
+
 @contextmanager
 def _as_job_failure() -> Iterator[None]:
     try:
@@ -101,19 +106,10 @@ def _run(client: Client, workflow_id: int, job_id: int, context: str, mark: str)
     try:
         return int(client.call("runWorkflow", workflowId=workflow_id, initParams=context))
     except NoAnswer as error:
-        try:
+        with suppress(Unreachable):
             if run_id := carrier.find_run(client, workflow_id, job_id, mark):
                 return run_id
-        except Unreachable:
-            pass
         raise JobFailed(f"{error}; see in the console whether workflow {workflow_id} started") from None
-    except Refused as error:
-        if (size := len(quote_plus(context))) < FORM_BYTES - 100:
-            raise
-        raise JobFailed(
-            f"the context takes {size:,} bytes as a form, and PowerJob takes {FORM_BYTES:,} unless "
-            f"server.tomcat.max-http-form-post-size is raised ({error})"
-        ) from None
 
 
 def _during_outage(handle: Handle, error: PowerDagError) -> Poll:

@@ -1,0 +1,178 @@
+import time
+from datetime import datetime, timedelta, timezone
+from types import SimpleNamespace
+
+import pytest
+
+from powerdag_airflow.cli import cutover as command
+from powerdag_airflow.errors import BadInput, PowerDagError
+from powerdag_airflow.powerjob import cutover
+from powerdag_airflow.powerjob.entries import Entry
+from tests.powerjob.app import NIGHTLY, versions
+
+
+@pytest.fixture(autouse=True)
+def airflow_reads_at_once(monkeypatch):
+    monkeypatch.setattr(command, "_wait_for_airflow", lambda entry, seconds: None)
+
+
+@pytest.fixture(params=["workflow", "job"])
+def moved(request, app, folder, powerdag):
+    """An imported schedule. `on()` says whether it is on in PowerJob, and in the file."""
+    if request.param == "job":
+        job = app.job(**NIGHTLY)
+        name, fetch = f"job_{job}_schedule", lambda: app.client.job(job)
+    else:
+        job = app.job()
+        workflow = app.workflow(job, job, edges=[(0, 1)], notifyUserIds=[4], maxWfInstanceNum=3, **NIGHTLY)
+        name, fetch = f"workflow_{workflow}", lambda: app.client.workflow(workflow)
+    powerdag("import", folder, "--all")
+
+    def on():
+        return fetch().get("enable", fetch().get("status") == 1), folder.read(name)["enable"]
+
+    return SimpleNamespace(name=name, path=folder.path(name), on=on, job=job, fetch=fetch)
+
+
+@versions
+def test_there_and_back(moved, folder, powerdag):
+    files, theirs = folder.contents(), moved.fetch()
+    assert moved.on() == (True, False)
+    for _ in range(2):
+        assert "2099-01-01T02:00:00+08:00" in powerdag("cutover", moved.path)
+        assert moved.on() == (False, True)
+    powerdag("import", folder, "--all")
+    assert moved.on() == (False, True)
+    for _ in range(2):
+        powerdag("cutover", moved.path, "--back")
+        assert moved.on() == (True, False)
+    assert folder.contents() == files
+    tidy = cutover.records.of_job if "status" in theirs else cutover.records.of_workflow
+    assert tidy(moved.fetch()) == tidy(theirs)
+
+
+@pytest.mark.parametrize("fault", ["refuse", "drop"])
+@pytest.mark.parametrize("back", [[], ["--back"]])
+def test_a_failure_at_any_call_never_leaves_it_on_in_both(server, moved, powerdag, monkeypatch, fault, back):
+    def start():
+        powerdag("cutover", moved.path, *([] if back else ["--back"]))
+        server.calls.clear()
+
+    start()
+    powerdag("cutover", moved.path, *back)
+    answer = server.answer
+    for failing in range(len(server.calls)):
+        start()
+
+        def failing_answer(path, *rest, failing=failing):
+            if len(server.calls) == failing:
+                server.faults[path.removeprefix("/openApi").strip("/").replace("/", "_")] = fault
+            return answer(path, *rest)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(server, "answer", failing_answer)
+            powerdag("cutover", moved.path, *back, status=1)
+        assert moved.on() != (True, True)
+        powerdag("cutover", moved.path, *back)
+        assert moved.on() == (bool(back), not back)
+
+
+def test_a_file_that_cannot_be_written(moved, powerdag, monkeypatch):
+    def refuse(entry):
+        raise BadInput("read-only")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Entry, "save", refuse)
+        powerdag("cutover", moved.path, status=2)
+    assert moved.on() == (False, False)
+    powerdag("cutover", moved.path)
+    monkeypatch.setattr(Entry, "save", refuse)
+    powerdag("cutover", moved.path, "--back", status=2)
+    assert moved.on() == (False, True)
+
+
+def test_powerjob_stays_off_until_airflow_has_read_the_file(moved, powerdag, monkeypatch):
+    def never(entry, seconds):
+        raise PowerDagError("not yet")
+
+    monkeypatch.setattr(command, "_wait_for_airflow", never)
+    powerdag("cutover", moved.path)
+    assert "still on in the file" in powerdag("cutover", moved.path, "--back", "--deployed", status=2)
+    powerdag("cutover", moved.path, "--back", status=1)
+    assert moved.on() == (False, False)
+    powerdag("cutover", moved.path, "--back", "--deployed")
+    assert moved.on() == (True, False)
+
+
+def test_going_back_has_the_server_work_out_the_next_fire_time(server, app, folder, powerdag):
+    workflow = server.workflows[app.workflow(app.job(), **NIGHTLY)]
+    powerdag("import", folder, "--all")
+    powerdag("cutover", folder.path("workflow_1"))
+    left = time.time()
+    powerdag("cutover", folder.path("workflow_1"), "--back")
+    assert workflow["nextTriggerSetAt"] >= left
+
+
+def test_a_workflow_that_does_not_load_stays_in_powerjob(moved, folder, powerdag):
+    folder.edit(f"job_{moved.job}", runOn="airflow")
+    assert "nothing here can run" in powerdag("cutover", moved.path, "--force", status=2)
+    assert moved.on() == (True, False)
+
+
+def test_a_stale_import_or_another_zone_needs_force(app, moved, folder, powerdag):
+    app.job(id=moved.job, jobParams="new", **NIGHTLY)
+    folder.edit(moved.name, timezone="UTC")
+    printed = powerdag("cutover", moved.path, status=2)
+    assert "has changed on the server" in printed and "has the time zone UTC" in printed
+    assert moved.on() == (True, False)
+    powerdag("cutover", moved.path, "--force")
+    assert moved.on() == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("cron", "ahead", "off_at", "on_at"),
+    [
+        ("0 0 * * * ?", 0, 0, 0),
+        ("20 30 * * * ?", 0, 20, 20),
+        ("0/10 * * * * ?", 0, 10, 40),
+        ("50 30 * * * ?", 25, 50, 50),
+    ],
+)
+def test_fire_times_that_powerjob_may_have_queued_are_left_to_it(
+    server, app, folder, powerdag, monkeypatch, cron, ahead, off_at, on_at
+):
+    workflow = server.workflows[app.workflow(app.job(), timeExpressionType="CRON", timeExpression=cron)]
+    powerdag("import", folder, "--all")
+    server.ahead, clock = ahead, SimpleNamespace(now=0, off=None)
+
+    def sleep(seconds):
+        if workflow["status"] == 2 and clock.off is None:
+            clock.off = clock.now
+        clock.now += seconds
+
+    start = datetime(2030, 1, 1, 0, 30, tzinfo=timezone.utc)
+    monkeypatch.setattr(cutover, "time", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(cutover, "_now", lambda: start + timedelta(seconds=clock.now))
+    powerdag("cutover", folder.path("workflow_1"))
+    sleep(0)
+    assert (int(clock.off), int(clock.now)) == (off_at, on_at)
+
+
+def test_a_switch_that_powerjob_undoes_is_noticed(server, app, folder, powerdag, monkeypatch):
+    app.workflow(app.job(), **NIGHTLY)
+    powerdag("import", folder, "--all")
+    monkeypatch.setattr(server, "do_disableWorkflow", lambda form: None)
+    assert "on in PowerJob again" in powerdag("cutover", folder.path("workflow_1"), status=1)
+    assert folder.read("workflow_1")["enable"] is False
+
+
+def test_files_that_have_nothing_to_move(app, folder, powerdag):
+    job = app.job()
+    path = folder.write("mine.json", {"id": 1, "dag": {"nodes": [{"nodeId": 1, "jobId": job}]}, **NIGHTLY})
+    assert "is not on the server" in powerdag("cutover", path, status=2)
+    path.unlink()
+    workflow = app.workflow(job)
+    powerdag("import", folder, "--all")
+    assert "holds no workflow" in powerdag("cutover", folder.path(f"job_{job}"), status=2)
+    assert "no schedule to move" in powerdag("cutover", folder.path(f"workflow_{workflow}"), status=2)
+    assert "no schedule on the server" in powerdag("cutover", folder.path(f"workflow_{workflow}"), "--back", status=2)
