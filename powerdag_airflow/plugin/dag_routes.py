@@ -1,0 +1,77 @@
+"""Routes about DAGs: the list, one workflow, and its history."""
+
+from datetime import datetime, timezone
+from typing import Annotated, Any
+
+from airflow.models import DagModel
+from airflow.utils.session import create_session
+from fastapi import APIRouter, Depends, Query
+from sqlalchemy import select
+
+from powerdag_airflow import control
+from powerdag_airflow.plugin import history, views
+from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, OPERATE, START, VIEW, VisitorDep
+from powerdag_airflow.report import Report, Status
+
+router = APIRouter(prefix="/dags")
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+def _runs(
+    dag_id: str,
+    visitor: VisitorDep,
+    status: Status | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    limit: Limit = 100,
+) -> list[Report]:
+    visitor.require(VIEW, dag_id)
+    since, until = (time and time.replace(tzinfo=time.tzinfo or timezone.utc) for time in (since, until))
+    return control.reports(dag_id, since=since, until=until, status=status, limit=limit)
+
+
+Runs = Annotated[list[Report], Depends(_runs)]
+
+
+@router.get("")
+def list_dags(
+    visitor: VisitorDep, search: str = "", offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 25
+) -> dict[str, Any]:
+    listed, wanted = visitor.listed_dags() & set(control.dag_ids()), search.strip().casefold()
+    with create_session() as session:
+        columns = (DagModel.dag_id, DagModel.dag_display_name, DagModel.is_paused, DagModel.timetable_summary)
+        rows = session.execute(select(*columns).order_by(DagModel.dag_id)).all()
+    rows = [row for row in rows if row[0] in listed and wanted in f"{row[0]}\n{row[1]}".casefold()]
+    dags = []
+    for dag_id, name, paused, schedule in rows[offset : offset + limit]:
+        latest = control.reports(dag_id, limit=1) if visitor.may(VIEW, dag_id) else []
+        run = history.summary(latest[0]) if latest else None
+        dags.append({"dagId": dag_id, "name": name, "paused": paused, "schedule": schedule, "latestRun": run})
+    return {"dags": dags, "total": len(rows), "mayEdit": visitor.may(EDIT, EVERY_DAG)}
+
+
+@router.get("/{dag_id}")
+def get_dag(dag_id: str, visitor: VisitorDep) -> dict[str, Any]:
+    visitor.require(VIEW, dag_id)
+    outline = views.visible_outline(control.outline(dag_id), visitor)
+    with create_session() as session:
+        paused = session.scalar(select(DagModel.is_paused).where(DagModel.dag_id == dag_id))
+    return {
+        "outline": outline,
+        "paused": paused,
+        "mayStart": visitor.may(START, dag_id),
+        "mayOperate": visitor.may(OPERATE, dag_id),
+        "mayEdit": visitor.may(EDIT, EVERY_DAG) and visitor.may(EDIT, dag_id),
+    }
+
+
+@router.get("/{dag_id}/runs")
+def list_runs(runs: Runs) -> dict[str, Any]:
+    return {"runs": [history.summary(run) for run in runs]}
+
+
+@router.get("/{dag_id}/history")
+def get_history(dag_id: str, runs: Runs) -> dict[str, Any]:
+    figures = history.figures(runs, lambda run: views.edges_of(control.outline(dag_id, run.run_id)))
+    return {"runs": [history.summary(run) for run in runs], **figures}

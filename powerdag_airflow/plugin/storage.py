@@ -1,0 +1,83 @@
+"""Reads and writes workflow files for the editor, inside one folder and without losing anyone's change."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from powerdag_airflow.catalog.folder import DEFAULTS_FILE
+from powerdag_airflow.errors import BadInput
+from powerdag_airflow.model import forms
+
+_PART = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*"
+
+
+class Conflict(BadInput):
+    """The file is no longer as the editor last saw it."""
+
+
+def locate(root: Path, name: str) -> Path:
+    """Raises BadInput unless `name` is a workflow file's place inside `root`, also once links are followed."""
+    too_long = any(len(part.encode()) > 255 for part in name.split("/")) or len(name) > 1000
+    if too_long or not re.fullmatch(rf"(?:{_PART}/)*{_PART}\.(?i:json)", name):
+        raise BadInput("the file's name should be like daily.json or sales/daily.json, inside the dags folder")
+    path = root / name
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(os.path.realpath(root)):
+        raise BadInput(f"{name} is behind a link that leads out of the dags folder")
+    if DEFAULTS_FILE in (path.name.lower(), real.name.lower()):
+        raise BadInput(f"{DEFAULTS_FILE} holds a folder's defaults; choose another name")
+    return path
+
+
+def version_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def require_version(path: Path, version: str | None) -> None:
+    """`version` is None for a file that should not exist yet."""
+    if not os.path.lexists(path):
+        if version is not None:
+            raise Conflict(f"someone has deleted {path.name} since you opened it; save under another name")
+    elif version is None:
+        raise Conflict(f"{path.name} exists already; choose another name, or open that file")
+    elif version != version_of(forms.read_bytes(path)):
+        raise Conflict(f"someone has changed {path.name} since you opened it; download your version, then reopen it")
+
+
+def write(root: Path, path: Path, data: bytes, version: str | None) -> None:
+    """Readers see the old file or the new one, never a part. Raises Conflict if it is not at `version`."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with _locked(root):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("xb") as file:
+                    if target.is_file():
+                        shutil.copymode(target, draft)
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                require_version(path, version)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"Airflow's API server cannot write {path.name}: {error.strerror}") from None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Against the API server's other threads and processes. Locking the folder itself leaves no file in it."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)

@@ -1,0 +1,88 @@
+"""What a visitor is shown of a run: only the child DAGs that they may view, and one level of nesting at a time."""
+
+from dataclasses import replace
+from typing import Any
+
+from powerdag_airflow import control, timeline
+from powerdag_airflow.errors import NotFound
+from powerdag_airflow.plugin.access import VIEW, Visitor
+from powerdag_airflow.report import NodeReport, Report
+
+Outline = dict[str, Any]
+
+
+def visible_report(report: Report, visitor: Visitor) -> Report:
+    nodes = dict(report.nodes)
+    for node_id, node in report.nodes.items():
+        if node.child:
+            shown = visitor.may(VIEW, node.child.dag_id)
+            nodes[node_id] = replace(node, child=visible_report(node.child, visitor) if shown else None)
+    return replace(report, nodes=nodes)
+
+
+def visible_outline(outline: Outline, visitor: Visitor) -> Outline:
+    def visible(node: dict[str, Any]) -> dict[str, Any]:
+        child = node.get("child")
+        shown = child and visitor.may(VIEW, child["dagId"])
+        return {**node, "child": visible_outline(child, visitor) if child and shown else None}
+
+    return {**outline, "nodes": [visible(node) for node in outline["nodes"]]}
+
+
+def edges_of(outline: Outline) -> list[tuple[int, int]]:
+    return [(int(edge["from"]), int(edge["to"])) for edge in outline["edges"]]
+
+
+def node_of(report: Report, node_id: int) -> NodeReport:
+    if node_id not in report.nodes:
+        raise NotFound(f"this run of {report.dag_id} has no node {node_id}")
+    return report.nodes[node_id]
+
+
+def descend(report: Report, path: list[int]) -> list[Report]:
+    """The run, then the child of each nested node on the path."""
+    reports = [report]
+    for node_id in path:
+        child = node_of(reports[-1], node_id).child
+        if child is None:
+            raise NotFound(f"node {node_id} of {reports[-1].dag_id} has no child run that you may view")
+        reports.append(child)
+    return reports
+
+
+def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
+    """All that the run page draws of the run, or the child, at the end of `path`."""
+    report, outline, trail = top, control.outline(top.dag_id, top.run_id), []
+    # A child that ran inside its parent's task wrote to that task's log.
+    logs: dict[str, str | None] = {"dagId": top.dag_id, "runId": top.run_id, "taskId": None}
+    for node_id, report in zip(path, descend(top, path)[1:], strict=True):
+        node = next((each for each in outline["nodes"] if each["id"] == str(node_id)), {})
+        trail.append(node.get("name"))
+        if report.run_id:
+            outline = control.outline(report.dag_id, report.run_id)
+            logs = {"dagId": report.dag_id, "runId": report.run_id, "taskId": None}
+        elif node.get("child"):
+            outline, logs = node["child"], {**logs, "taskId": logs["taskId"] or node["taskId"]}
+        else:
+            raise NotFound(f"the workflow has changed since this run, and no longer describes node {node_id}'s child")
+    critical_path, slack = timeline.analyse(edges_of(outline), report)
+    return {
+        "topStatus": top.status,
+        "trail": trail,
+        "logs": logs,
+        "outline": visible_outline(outline, visitor),
+        "report": _one_level(report).to_json() | {"failedNode": _text(report.failed_node)},
+        "criticalPath": [str(node_id) for node_id in critical_path],
+        "slack": slack,
+    }
+
+
+def _one_level(report: Report) -> Report:
+    """Of each child, only that it is there."""
+    nodes = {key: replace(node, child=node.child and Report(node.child.status)) for key, node in report.nodes.items()}
+    return replace(report, nodes=nodes)
+
+
+def _text(node_id: int | None) -> str | None:
+    """JavaScript's numbers cannot hold every id."""
+    return None if node_id is None else str(node_id)

@@ -1,0 +1,62 @@
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { Play } from "lucide-react";
+import { useState } from "react";
+
+import { airflowDagUrl, call, dagUrl } from "../api";
+import { go } from "../route";
+import type { Dag } from "../types";
+import { Dialog } from "../ui/Dialog";
+
+export function RunNow({ dag }: { dag: Dag }) {
+  const { dagId, name } = dag.outline;
+  const client = useQueryClient();
+  const [open, setOpen] = useState(false);
+  const [text, setText] = useState("");
+  const [unpause, setUnpause] = useState(true);
+  const start = useMutation({
+    async mutationFn() {
+      if (dag.paused && unpause) {
+        await call(`${airflowDagUrl(dagId)}?update_mask=is_paused`, "PATCH", JSON.stringify({ is_paused: false }));
+      }
+      return call<{ runId: string }>(`${dagUrl(dagId)}/runs`, "POST", JSON.stringify({ initParams: text || null }));
+    },
+    onSuccess({ runId }) {
+      setOpen(false);
+      go({ page: "run", dagId, runId });
+      void client.invalidateQueries({ queryKey: [dagUrl(dagId)] });
+    },
+  });
+  return (
+    <>
+      <button className="primary" onClick={() => setOpen(true)}>
+        <Play size={14} /> Run now
+      </button>
+      {open && (
+        <Dialog
+          title={`Run ${name || dagId}`}
+          action="Run"
+          state={start}
+          onConfirm={start.mutate}
+          onClose={() => setOpen(false)}
+        >
+          <label>
+            Init params
+            <textarea
+              rows={5}
+              value={text}
+              placeholder='{"day": "2030-01-31"}'
+              onChange={(event) => setText(event.target.value)}
+            />
+          </label>
+          <p className="muted">A JSON object becomes the context. Other text is stored under the key initParams.</p>
+          {dag.paused && (
+            <label className="check">
+              <input type="checkbox" checked={unpause} onChange={(event) => setUnpause(event.target.checked)} />
+              Unpause the DAG, which also starts its schedule. Until then the run waits.
+            </label>
+          )}
+        </Dialog>
+      )}
+    </>
+  );
+}

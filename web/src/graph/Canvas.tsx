@@ -1,0 +1,90 @@
+import { replaceEqualDeep } from "@tanstack/react-query";
+import { Background, Controls, Position, ReactFlow, type ReactFlowProps } from "@xyflow/react";
+import { useMemo, useRef } from "react";
+
+import { CardNode, type FlowNode } from "./CardNode";
+import { type FlowEdge, LinkEdge } from "./LinkEdge";
+import { LOOKS } from "./looks";
+import { type Card, endsOf, type Layout, type Link, sizeOf } from "./model";
+
+const NODE_TYPES = { card: CardNode };
+const EDGE_TYPES = { link: LinkEdge };
+const CENTRE: [number, number] = [0.5, 0.5];
+const LARGE = 80;
+
+export const FIT = { maxZoom: 1, padding: 0.06 };
+
+interface Props extends ReactFlowProps<FlowNode, FlowEdge> {
+  cards: Card[];
+  links: Link[];
+  layout: Layout;
+  selected: readonly string[];
+  /** The node on which a graph opens if it is too large to read whole. */
+  focus?: string;
+}
+
+/** Keeps the parts that are equal to last time, so that only changed nodes are drawn again. */
+function useShared<Value>(value: Value): Value {
+  const last = useRef(value);
+  return useMemo(() => (last.current = replaceEqualDeep(last.current, value)), [value]);
+}
+
+function flowNode(card: Card, layout: Layout, selected: boolean): FlowNode {
+  const size = sizeOf(card.kind);
+  const handle = { x: size.width / 2, width: 0, height: 0 };
+  return {
+    id: card.id,
+    type: "card",
+    data: card,
+    position: layout.centres[card.id] ?? { x: 0, y: 0 },
+    selected,
+    ariaLabel: card.look ? `${card.name}: ${LOOKS[card.look].label}` : card.name,
+    // With its size and handles given, a node that is out of view need never be drawn to be measured.
+    ...size,
+    measured: size,
+    handles: [
+      { ...handle, type: "target", position: Position.Top, y: 0 },
+      { ...handle, type: "source", position: Position.Bottom, y: size.height },
+    ],
+  };
+}
+
+function flowEdge(link: Link, layout: Layout, selected: boolean): FlowEdge {
+  const data = { ...link, bends: layout.bends[endsOf(link)] };
+  return { id: link.id, type: "link", source: link.from, target: link.to, data, selected };
+}
+
+export function Canvas({ cards, links, layout, selected, focus, children, ...rest }: Props) {
+  const [nodes, edges] = useShared(
+    useMemo(() => {
+      const chosen = new Set(selected);
+      return [
+        cards.map((card) => flowNode(card, layout, chosen.has(card.id))),
+        links.map((link) => flowEdge(link, layout, chosen.has(link.id))),
+      ] as const;
+    }, [cards, links, layout, selected]),
+  );
+  const large = cards.length > LARGE;
+  const opening = useShared(large ? { maxZoom: 0.7, nodes: [{ id: focus ?? cards[0]!.id }] } : FIT);
+  return (
+    <ReactFlow<FlowNode, FlowEdge>
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
+      nodeOrigin={CENTRE}
+      minZoom={0.05}
+      maxZoom={1.6}
+      zoomOnDoubleClick={false}
+      onlyRenderVisibleElements={large}
+      className={large ? "large" : undefined}
+      fitView={cards.length > 0}
+      fitViewOptions={opening}
+      {...rest}
+    >
+      {!large && <Background gap={20} />}
+      <Controls showInteractive={false} fitViewOptions={FIT} />
+      {children}
+    </ReactFlow>
+  );
+}

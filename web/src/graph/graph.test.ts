@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+
+import type { Kind, Status } from "../types";
+import { layOut } from "./layout";
+import { linkLook, nodeLook } from "./looks";
+import { sizeOf } from "./model";
+
+const JOB = { type: "JOB", enable: true, skipWhenFailed: false } as const;
+const DECISION = { ...JOB, type: "DECISION" } as const;
+
+test.each([
+  [JOB, "WAITING", "RUNNING", "WAITING"],
+  [JOB, "WAITING", "FAILED", "UNSTARTED"],
+  [{ ...JOB, enable: false }, "SUCCEED", "SUCCEED", "DISABLED"],
+  [{ ...JOB, enable: false }, "CANCELED", "SUCCEED", "CANCELED"],
+  [{ ...JOB, skipWhenFailed: true }, "FAILED", "SUCCEED", "TOLERATED"],
+  [{ ...DECISION, skipWhenFailed: true }, "FAILED", "FAILED", "FAILED"],
+])("%o that is %s in a run that is %s looks %s", (node, status, run, look) => {
+  expect(nodeLook(node, { status: status as Status }, run as Status)).toBe(look);
+});
+
+test("a decision marks the edge that it chose, and a disabled one takes both", () => {
+  const looks = (result: string) =>
+    [" TRUE", "false"].map((property) =>
+      linkLook({ from: "1", to: "2", property }, DECISION, { status: "SUCCEED", result }),
+    );
+  expect(looks("true")).toEqual(["chosen", "dropped"]);
+  expect(looks("false")).toEqual(["dropped", "chosen"]);
+  expect(looks("disable node")).toEqual(["passed", "passed"]);
+});
+
+test.each([1, 2, 3, 4, 5])("random graph %i has every edge going down and no node on another", (seed) => {
+  const below = (bound: number) => (seed = (seed * 16807) % 2147483647) % bound;
+  const nodes = Array.from({ length: 40 }, (_, id) => ({
+    id: String(id),
+    kind: (below(4) ? "JOB" : "DECISION") as Kind,
+  }));
+  const links = nodes.slice(1).flatMap(({ id }) => [0, 1].map(() => ({ from: String(below(Number(id))), to: id })));
+  const { centres } = layOut({ nodes, links });
+  for (const { from, to } of links) expect(centres[from]!.y).toBeLessThan(centres[to]!.y);
+  for (const one of nodes) {
+    for (const other of nodes.filter(({ id }) => id !== one.id && centres[id]!.y === centres[one.id]!.y)) {
+      const needed = (sizeOf(one.kind).width + sizeOf(other.kind).width) / 2;
+      expect(Math.abs(centres[one.id]!.x - centres[other.id]!.x)).toBeGreaterThanOrEqual(needed);
+    }
+  }
+});
+
+test("a draft with a cycle, a loop and a loose edge is still laid out", () => {
+  const links = ["12", "21", "11", "19"].map(([from, to]) => ({ from: from!, to: to! }));
+  const { centres } = layOut({ nodes: ["1", "2"].map((id) => ({ id, kind: "JOB" })), links });
+  expect(Object.keys(centres)).toEqual(["1", "2"]);
+});

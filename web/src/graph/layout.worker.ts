@@ -1,0 +1,3 @@
+import { layOut } from "./layout";
+
+self.onmessage = (event) => self.postMessage(layOut(event.data));

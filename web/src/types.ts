@@ -1,0 +1,82 @@
+/** What the routes answer. Ids are text, since they reach 64 bits. */
+
+export type Status = "WAITING" | "RUNNING" | "FAILED" | "SUCCEED" | "STOPPED" | "CANCELED";
+export type Kind = "JOB" | "DECISION" | "NESTED_WORKFLOW";
+
+export const isLive = (status?: Status) => status === "WAITING" || status === "RUNNING";
+
+export interface NodeReport {
+  status: Status;
+  result?: unknown;
+  tries?: number;
+  ready?: string;
+  start?: string;
+  end?: string;
+  appended?: Record<string, string>;
+  progress?: number;
+  message?: string;
+  child?: { status: Status };
+}
+
+export interface RunSummary {
+  runId: string;
+  status: Status;
+  expectedStart?: string | null;
+  start?: string | null;
+  end?: string | null;
+}
+
+export interface Report extends RunSummary {
+  result?: unknown;
+  context: Record<string, string>;
+  initParams?: string;
+  failedNode?: string | null;
+  nodes: Record<string, NodeReport>;
+}
+
+export interface OutlineNode {
+  id: string;
+  name: string;
+  type: Kind;
+  taskId: string;
+  enable: boolean;
+  skipWhenFailed: boolean;
+  params?: string;
+  processor?: string | null;
+  childDagId?: string | null;
+}
+
+export interface OutlineEdge {
+  from: string;
+  to: string;
+  property?: string | null;
+}
+
+export interface Outline {
+  dagId: string;
+  name: string;
+  description?: string;
+  file?: string | null;
+  nodes: OutlineNode[];
+  edges: OutlineEdge[];
+}
+
+export interface Dag {
+  outline: Outline;
+  paused: boolean;
+  mayStart: boolean;
+  mayOperate: boolean;
+  mayEdit: boolean;
+}
+
+export interface RunView {
+  topStatus: Status;
+  /** The names of the nested nodes that lead here. */
+  trail: string[];
+  /** With a task id if one task ran all of these nodes. */
+  logs: { dagId: string; runId: string; taskId: string | null };
+  outline: Outline;
+  report: Report;
+  criticalPath: string[];
+  slack: Record<string, number>;
+}
