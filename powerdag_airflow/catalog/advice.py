@@ -10,6 +10,8 @@ def about_workflow(workflow: Workflow) -> list[str]:
     advice = []
     if workflow.notify_user_ids and not workflow.alarms:
         advice.append('"notifyUserIds" names PowerJob users, who are not told of a failure here; add "alarms"')
+    if workflow.enabled and workflow.powerjob.get("firesOnServer"):
+        advice.append('"enable" was switched on by hand, so PowerJob fires this schedule too; run `powerdag cutover`')
     if workflow.time_expression.strip() and workflow.time_expression_type in _UNSCHEDULED:
         advice.append(
             f'"timeExpression" has no effect while "timeExpressionType" is {workflow.time_expression_type.name}; '

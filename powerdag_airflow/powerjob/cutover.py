@@ -49,13 +49,13 @@ class Cutover:
             raise BadInput("\n".join([*doubts, "Nothing was moved. Import it again, or pass --force."]))
 
         margin = QUEUE_SECONDS + max(self.clock.ahead, 0)
-        if records.is_on(theirs) and records.is_scheduled(theirs):
+        if records.fires(theirs):
             self._let_pass(schedule, margin, only_next=True)
             self._switch_off_on_server()
         self.say("PowerJob: off")
         self._let_pass(schedule, margin)
         # PowerJob writes a whole record back when it queues a run, which can undo a change made at that moment.
-        if records.is_on(theirs := self._theirs()) and records.is_scheduled(theirs):
+        if records.fires(self._theirs()):
             raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
         self._switch_in_file(True)
         following = schedule.next_after(_now())
@@ -125,11 +125,14 @@ class Cutover:
     def _switch_in_file(self, on: bool) -> None:
         # Read again, since the file may have been edited while we waited.
         entry = _choose(Entries(self.entries.root).of_file(self.entry.path), self.entry.path, self.entry.dag_id)
-        before = dict(entry.record)
+        before = entry.to_bytes()
         entry.record["enable"] = on
         if on:
             entry.record.pop("status", None)
-        if entry.record != before:
+            entry.link.pop("firesOnServer", None)
+        else:
+            entry.link["firesOnServer"] = True
+        if entry.to_bytes() != before:
             entry.save()
 
 

@@ -94,11 +94,9 @@ class Entries:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._folder = Folder(root, {}, None)
-        self._by_path = {source.path: list(_entries(source)) for source in self._folder.sources()}
-        self.all = [entry for entries in self._by_path.values() for entry in entries]
-        self._by_id: dict[tuple[bool, int | None], list[Entry]] = {}
-        for entry in self.all:
-            self._by_id.setdefault((entry.is_job, entry.id), []).append(entry)
+        self._by_path: dict[Path, list[Entry]] = {}
+        self._by_id: dict[tuple[Path | None, bool, int | None], list[Entry]] = {}
+        self.all = [entry for source in self._folder.sources() for entry in self.of_file(source.path)]
 
     def of_file(self, path: Path) -> list[Entry]:
         """Raises BadInput if the file is not ours."""
@@ -107,12 +105,14 @@ class Entries:
             if isinstance(source, BadInput):
                 raise BadInput(f"{path}: {source}")
             self._by_path[path] = list(_entries(source))
+            for entry in self._by_path[path]:
+                for scope in (path, None):
+                    self._by_id.setdefault((scope, entry.is_job, entry.id), []).append(entry)
         return self._by_path[path]
 
     def used_by(self, asker: Entry, is_job: bool, wanted: int) -> Entry:
         """What a node's "jobId" names: in the node's own file, or else in the folder."""
-        found = [entry for entry in self.of_file(asker.path) if entry.is_job == is_job and entry.id == wanted]
-        found = found or self._by_id.get((is_job, wanted), [])
+        found = self._by_id.get((asker.path, is_job, wanted)) or self._by_id.get((None, is_job, wanted), [])
         if len(found) != 1:
             raise BadInput(f"{asker} needs one {'job' if is_job else 'workflow'} {wanted}, and there are {len(found)}")
         return found[0]

@@ -78,7 +78,7 @@ class Exporter:
     def _send(self, item: _Item) -> Iterator[str]:
         entry, theirs = item.entry, item.theirs
         ours = self._record(item)
-        was_firing = bool(theirs and records.is_scheduled(theirs) and records.is_on(theirs))
+        was_firing = records.fires(theirs or {})
         fires_here = bool(item.plan and item.declared.enabled and schedule_of(item.plan.workflow))
         stays_on = was_firing and not fires_here if records.is_scheduled(ours) else records.is_on(theirs or {})
         ours["enable"] = stays_on
@@ -129,11 +129,12 @@ class Exporter:
 
     def _link(self, entry: Entry, server_id: int) -> None:
         """Without it, the next export would make a second record."""
-        link = entry.link | {
+        theirs = fetch(self.client, entry.kind, server_id)
+        link = records.without(entry.link, *(() if records.fires(theirs) else ("firesOnServer",))) | {
             "connId": self.conn_id,
             "appId": self.client.app_id,
             "jobId" if entry.kind == "schedule" else "id": server_id,
-            "server": records.fingerprint(entry.kind, fetch(self.client, entry.kind, server_id)),
+            "server": records.fingerprint(entry.kind, theirs),
         }
         if link != entry.link:
             entry.record["powerjob"] = link

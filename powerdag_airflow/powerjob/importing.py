@@ -7,12 +7,14 @@ from pathlib import Path
 
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.powerjob import carrier, records
-from powerdag_airflow.powerjob.client import Client, Record
+from powerdag_airflow.powerjob.client import Client, Record, Refused
 from powerdag_airflow.powerjob.clock import Clock
 from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
 from powerdag_airflow.powerjob.records import Kind
 
 Fetched = dict[tuple[Kind, int], Record]
+
+_GONE = re.compile("can't find|not belong to the app|other app's")
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,17 @@ def fetch_ids(
     fetched: Fetched = {}
     wanted: list[tuple[Kind, int]] = [("workflow", each) for each in workflow_ids]
     wanted += [("job", each) for each in job_ids]
+    named = set(wanted)
     for kind, server_id in wanted:
         if (kind, server_id) in fetched:
             continue
         at_hand = jobs.get(server_id) if jobs and kind == "job" else None
-        record = fetched[kind, server_id] = at_hand or fetch(client, kind, server_id)
+        try:
+            record = fetched[kind, server_id] = at_hand or fetch(client, kind, server_id)
+        except Refused as error:
+            if (kind, server_id) in named or not _GONE.search(str(error)):
+                raise
+            continue  # It holds up only the workflows that use it, and the check of their files names it.
         if kind == "workflow":
             for node in record["peWorkflowDAG"]["nodes"]:
                 if node.get("nodeType") != "DECISION" and "jobId" in node:
@@ -93,6 +101,8 @@ class Importer:
             record = _one_node_workflow(theirs, notes) if kind == "schedule" else dict(theirs)
             record = self._workflow(kind, record, theirs, earlier, notes)
         link |= {"server": records.fingerprint(kind, theirs), "file": records.digest(record)}
+        if kind != "job" and records.fires(theirs):
+            link["firesOnServer"] = True
         record["powerjob"] = link
         app = re.sub(r"[^\w-]", "_", self.client.settings.app_name)
         name = f"{app}_job_{server_id}_schedule" if kind == "schedule" else f"{app}_{kind}_{server_id}"

@@ -105,6 +105,10 @@ def is_on(record: Record) -> bool:
     return record.get("enable", True) and "status" not in record
 
 
+def fires(record: Record) -> bool:
+    return is_scheduled(record) and is_on(record)
+
+
 def holds_secret(params: str | None) -> bool:
     return bool(params and masking.secrets_in(params))
 

@@ -176,3 +176,11 @@ def test_files_that_have_nothing_to_move(app, folder, powerdag):
     assert "holds no workflow" in powerdag("cutover", folder.path(f"job_{job}"), status=2)
     assert "no schedule to move" in powerdag("cutover", folder.path(f"workflow_{workflow}"), status=2)
     assert "no schedule on the server" in powerdag("cutover", folder.path(f"workflow_{workflow}"), "--back", status=2)
+
+
+def test_switching_it_on_by_hand_gets_a_warning_until_it_is_cut_over(moved, folder, powerdag):
+    folder.edit(moved.name, enable=True)
+    assert "PowerJob fires this schedule too" in powerdag("check", folder)
+    powerdag("cutover", moved.path)
+    assert moved.on() == (False, True)
+    assert "PowerJob fires" not in powerdag("check", folder)

@@ -1,8 +1,6 @@
-import json
-
 import pytest
 
-from powerdag_airflow import catalog
+from powerdag_airflow import catalog, engine
 from powerdag_airflow.model import Job
 from powerdag_airflow.powerjob import carrier
 from tests.powerjob.app import NIGHTLY, versions
@@ -72,10 +70,10 @@ def test_by_id_brings_what_it_uses_and_runs_as_it_would_have(app, folder, powerd
     folder.write("powerdag.json", {"defaults": {"language": "jmespath", "runOn": "airflow"}})
 
     assert "3 written" in powerdag("import", folder, "--workflow", parent)
-    report = json.loads(powerdag("run", folder.path(f"workflow_{parent}"), "--json").partition("\n}")[0] + "\n}")
+    report = engine.run(catalog.load(folder.path(f"workflow_{parent}")))
 
-    assert (report["status"], report["result"], report["context"]["n"]) == ("SUCCEED", "3", "3")
-    assert [node["status"] for node in report["nodes"].values()] == ["SUCCEED"] * 3 + ["CANCELED"]
+    assert (report.status, report.result, report.context) == ("SUCCEED", "3", {"n": "3"})
+    assert [node.status for node in report.nodes.values()] == ["SUCCEED"] * 3 + ["CANCELED"]
 
 
 def test_no_field_is_lost(app, folder, powerdag):
@@ -208,3 +206,11 @@ def test_bad_arguments_write_nothing(app, folder, powerdag):
     assert "say what to import" in powerdag("import", folder, status=2)
     assert "workflow 987654" in powerdag("import", folder, "--job", app.job(), "--workflow", 987654, status=1)
     assert not folder.root.exists()
+
+
+def test_a_job_that_is_gone_holds_up_only_its_own_workflow(server, app, folder, powerdag):
+    app.workflow(gone := app.job())
+    app.workflow(app.job())
+    del server.jobs[gone]
+    printed = powerdag("import", folder, "--all", status=1)
+    assert f"there is no job with id {gone}" in printed and "3 written" in printed
