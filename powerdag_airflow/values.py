@@ -17,12 +17,16 @@ def _dump(value: object, what: str) -> str:
 
 def to_text(value: object, what: str) -> str:
     """Text as it is, anything else as compact JSON."""
-    return str.__str__(value) if isinstance(value, str) else _dump(value, what)
+    if not isinstance(value, str):
+        return _dump(value, what)
+    if not value.isascii():
+        _dump(value, what)  # Refuses a lone surrogate, which no report could hold.
+    return str.__str__(value)
 
 
 def to_result(value: object) -> Any:
     """A copy of a job's return value that holds JSON types only."""
-    if value is None or type(value) is bool:
+    if value is None or type(value) is bool or (type(value) is int and value.bit_length() < 64):
         return value
     text = to_text(value, "the job's result")
     if len(text) > limits.RESULT_CHARS:

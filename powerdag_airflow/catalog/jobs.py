@@ -11,7 +11,7 @@ from powerdag_airflow.catalog.faults import explain, id_of, unknown_fields
 from powerdag_airflow.catalog.folder import Folder
 from powerdag_airflow.catalog.index import Entry
 from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import Defaults, Job, ProcessorType
+from powerdag_airflow.model import Defaults, Job
 from powerdag_airflow.model.settings import task_settings
 
 
@@ -59,11 +59,7 @@ def job_label(entry: Entry) -> str:
 
 
 def _with_defaults(job: Job, defaults: Defaults) -> Job:
-    # A Python function or an operator runs only in Airflow, whatever the folder says of other jobs.
-    native = job.processor_type is ProcessorType.OPERATOR or (
-        job.processor_type is ProcessorType.BUILT_IN and ":" in job.processor_info
-    )
-    if native:
+    if processors.only_native(job):
         return job
     changes = {name: getattr(defaults, name) for name in ("run_on", "app_name") if not getattr(job, name)}
     # The folder's connection belongs to the folder's place.

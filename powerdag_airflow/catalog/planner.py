@@ -144,9 +144,12 @@ def _check_workflow(workflow: Workflow, findings: Findings) -> None:
         if workflow.time_expression_type is not TimeExpressionType.API:
             from powerdag_airflow import schedules
 
-            schedules.schedule_of(workflow)
+            schedule = schedules.schedule_of(workflow)
+            for warning in schedule.warnings if schedule else ():
+                findings.warn(warning)
     except BadInput as error:
-        findings.fault(str(error))
+        # A schedule that is off cannot fire at the wrong time, and the workflow may still be called.
+        (findings.fault if workflow.enabled else findings.warn)(str(error))
     for alarm in workflow.alarms:
         from powerdag_airflow import alarms
 

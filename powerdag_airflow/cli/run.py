@@ -87,8 +87,7 @@ def _log_to_stderr(plan: Plan) -> None:
 
         def format(self, record: logging.LogRecord) -> str:
             if self.secrets is None:
-                params = {step.params for each in plan.family() for step in each.steps.values() if step.job}
-                self.secrets = {secret for text in params for secret in masking.secrets_in(text)}
+                self.secrets = plan.secrets()
             return masking.mask(super().format(record), self.secrets)
 
     handler, log = logging.StreamHandler(sys.stderr), logging.getLogger("powerdag")

@@ -2,7 +2,7 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import CoroutineType
@@ -67,20 +67,21 @@ async def _call_async(first: Coroutine[Any, Any, Any], function: Function, ctx: 
 def _once_more(error: Exception, ctx: JobContext, retries: int) -> int:
     if retries <= 0 or ctx.cancelled:
         raise error
-    ctx.log.warning("Trying again after: %s", failure_text(error, ctx.job_params))
+    ctx.log.warning("Trying again after: %s", failure_text(error, masking.secrets_in(ctx.job_params)))
     return retries - 1
 
 
-def failure_text(error: BaseException, params: str) -> str:
+def failure_text(error: BaseException, secrets: Iterable[str] = ()) -> str:
     text = str(error) if isinstance(error, PowerDagError) else f"{type(error).__name__}: {error}".removesuffix(": ")
-    text = masking.mask(text, masking.secrets_in(params)).encode(errors="replace").decode()
+    text = masking.mask(text, secrets).encode(errors="replace").decode()
     half = MAX_FAILURE_CHARS // 2
     return text if len(text) <= MAX_FAILURE_CHARS else f"{text[:half]} ... {text[-half:]}"
 
 
-def shown(result: Any, params: str) -> Any:
-    """A result as reports hold it: without the passwords in the job's parameters."""
-    secrets = masking.secrets_in(params)
+def shown(result: Any, secrets: set[str]) -> Any:
+    """A result as reports hold it: without the passwords in the job's parameters and connections."""
+    if not masking.hides_anything(secrets):
+        return result
 
     def masked(value: Any) -> Any:
         if isinstance(value, dict):
@@ -89,7 +90,7 @@ def shown(result: Any, params: str) -> Any:
             return [masked(item) for item in value]
         return masking.mask(value, secrets) if isinstance(value, str) else value
 
-    return masked(result) if secrets else result
+    return masked(result)
 
 
 def interrupt(ctx: JobContext, thread: threading.Thread | None) -> None:

@@ -71,13 +71,15 @@ class Recipe:
 
 
 class Execution:
-    """Starts at once. `report` is live while it runs."""
+    """Starts at once, unless it is `paused` until `start`. `report` is live while it runs."""
 
     def __init__(
         self,
         plan: Plan,
         init_params: object = None,
         event_loop: AbstractEventLoop | None = None,
+        *,
+        paused: bool = False,
         **options: Unpack[Options],
     ) -> None:
         _refuse_operators(plan)
@@ -96,7 +98,12 @@ class Execution:
         self._crash: BaseException | None = None
         self._ended = threading.Event()
         self._run = Run(self, plan, self.report, (), self._end)
-        self.crew.post(partial(self._run.start, options.get("time_limit")))
+        self._time_limit = options.get("time_limit")
+        if not paused:
+            self.start()
+
+    def start(self) -> None:
+        self.crew.post(partial(self._run.start, self._time_limit))
 
     def stop(self) -> None:
         """Interrupt the running jobs and start no more. Safe from any thread; `wait` tells when it is done."""

@@ -67,7 +67,7 @@ def _serve(pipe: Connection) -> None:
     except Exception as error:
         if not isinstance(error, PowerDagError):
             ctx.log.exception("The job failed")
-        ending = False, calling.failure_text(error, params)
+        ending = False, calling.failure_text(error)
     sys.stdout.flush()
     pipe.send(("end", *ending, ctx.appended))
 

@@ -107,7 +107,7 @@ class Run:
             upstream = Upstream(self.find_upstream, step.node.node_id)
             answer = decisions.decide(step.params, language, self.context.view, upstream)
         except JobFailed as error:
-            self._record(step, node, FAILED, calling.failure_text(error, ""), time())
+            self._record(step, node, FAILED, calling.failure_text(error), time())
         else:
             self._record(step, node, SUCCEED, "true" if answer else "false", time())
 
@@ -158,15 +158,15 @@ class Run:
         if attempt.ctx.appended:
             error = self._merge(node_id, dict(attempt.ctx.appended)) or error
         if error is None:
-            if result is not None and step.params:
-                self._unmasked[node_id], result = result, calling.shown(result, step.params)
+            if result is not None and (shown := calling.shown(result, step.secrets())) is not result:
+                self._unmasked[node_id], result = result, shown
             self._pass_on(step, SUCCEED, result, now)
         elif self._stopped:
             self._pass_on(step, Status.STOPPED, self._stopped[1], now)
         elif attempt.number > attempt.recipe.retries:
-            self._pass_on(step, FAILED, calling.failure_text(error, step.params), now)
+            self._pass_on(step, FAILED, calling.failure_text(error, step.secrets()), now)
         else:
-            self._retry_later(attempt, calling.failure_text(error, step.params))
+            self._retry_later(attempt, calling.failure_text(error, step.secrets()))
         if attempt.recipe.pool:
             attempt.recipe.pool.release()
 
@@ -232,7 +232,7 @@ class Run:
             return
         if self._timer:
             self._timer.cancel()
-        outcome.conclude(report, self.plan.graph)
+        outcome.conclude(report, self.plan.graph.nodes)
         if self._stopped and report.status is not SUCCEED:
             report.status, report.result = self._stopped
         report.end = time()

@@ -19,7 +19,7 @@ from powerdag_airflow.notifications.dingtalk import DingTalkNotifier
 from powerdag_airflow.notifications.mail import MailNotifier
 from powerdag_airflow.notifications.webhook import WebhookNotifier
 from powerdag_airflow.report import Report, Status
-from powerdag_airflow.runs.ledger import report_of
+from powerdag_airflow.runs.reports import report_of
 
 if TYPE_CHECKING:
     from airflow.sdk import Context

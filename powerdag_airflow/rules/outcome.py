@@ -1,16 +1,16 @@
 """How a run begins and ends, and what a retry in place keeps of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 
 from powerdag_airflow.errors import BadInput, NotFound
 from powerdag_airflow.model import Node, NodeType
 from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.rules.graph import Graph
 from powerdag_airflow.rules.plan import Plan
 from powerdag_airflow.rules.progress import JOB_FAILED, MARKED, NOTHING_ENABLED, STOPPED, blocks, tolerant
 
 _UNFINISHED = (Status.WAITING, Status.RUNNING)
+_DECISION = NodeType.DECISION
 
 
 def new_report(plan: Plan, context: dict[str, str]) -> Report:
@@ -20,32 +20,34 @@ def new_report(plan: Plan, context: dict[str, str]) -> Report:
 
 def answer(node: Node, record: NodeReport) -> bool | None:
     """What a decision chose. None for any other node, and for a disabled decision, which takes both sides."""
-    if node.node_type is NodeType.DECISION and record.result in ("true", "false"):
+    if node.node_type is _DECISION and record.result in ("true", "false"):
         return bool(record.result == "true")
     return None
 
 
-def conclude(report: Report, graph: Graph) -> None:
-    """Set the status and result of a run in which nothing is running any more."""
-    last: NodeReport | None = None
-    blocking, unfinished = [], False
+def decisive(report: Report, nodes: Mapping[int, Node]) -> int | None:
+    """The node that gives a run its result: the first that failed it, or else the job that finished last."""
+    last, latest, failures = None, -1, []
     for node_id, record in report.nodes.items():
-        if record.status is not Status.SUCCEED:
-            unfinished = unfinished or record.status in _UNFINISHED
-            if blocks(graph.nodes[node_id], record.status):
-                blocking.append((record.status is Status.STOPPED, record.order, node_id))
-        if record.tries and (last is None or record.order > last.order) and node_id not in graph.sides:
-            last = record
+        if record.status is Status.FAILED and not tolerant(nodes[node_id]):
+            failures.append((record.order, node_id))
+        elif record.tries and record.order > latest and nodes[node_id].node_type is not _DECISION:
+            last, latest = node_id, record.order
+    return min(failures)[1] if failures else last
+
+
+def conclude(report: Report, nodes: Mapping[int, Node]) -> None:
+    """Set the status and result of a run in which nothing is running any more."""
+    node_id = decisive(report, nodes)
+    record = NodeReport(Status.SUCCEED, NOTHING_ENABLED) if node_id is None else report.nodes[node_id]
     report.failed_node = None
-    if blocking and not min(blocking)[0]:
-        report.failed_node = min(blocking)[2]
-        failed = report.nodes[report.failed_node]
-        report.status = Status.FAILED
-        report.result = f"{JOB_FAILED}: node {report.failed_node} ({failed.name}): {failed.result}"
-    elif blocking or unfinished:
-        report.status, report.result = Status.STOPPED, STOPPED
+    if node_id is not None and record.status is Status.FAILED and not tolerant(nodes[node_id]):
+        report.status, report.failed_node = Status.FAILED, node_id
+        report.result = f"{JOB_FAILED}: node {node_id} ({record.name}): {record.result}"
+    elif {each.status for each in report.nodes.values()}.isdisjoint((*_UNFINISHED, Status.STOPPED)):
+        report.status, report.result = Status.SUCCEED, record.result
     else:
-        report.status, report.result = Status.SUCCEED, last.result if last else NOTHING_ENABLED
+        report.status, report.result = Status.STOPPED, STOPPED
 
 
 def appended_by(child: Report) -> dict[str, str]:
@@ -57,10 +59,7 @@ def for_retry(plan: Plan, saved: Report) -> Report:
     """A copy of a report in which the nodes to run again are waiting. Raises BadInput if it does not fit the plan."""
     for node_id, record in saved.nodes.items():
         if node_id not in plan.steps and record.status in (Status.FAILED, Status.STOPPED, Status.RUNNING):
-            raise BadInput(
-                f"cannot resume: node {node_id} ({record.name}) is {record.status} in that run, and is no longer in "
-                f"{plan.path}. Put it back, disabled if you like, or start a new run"
-            )
+            raise BadInput(gone(node_id, record, plan.path))
     if saved.nodes and not saved.nodes.keys() & plan.steps.keys():
         raise BadInput(f"cannot resume: that run has no node in common with {plan.path}")
     report = copy(saved)
@@ -78,9 +77,16 @@ def for_retry(plan: Plan, saved: Report) -> Report:
     return report
 
 
+def gone(node_id: int, record: NodeReport, where: object) -> str:
+    return (
+        f"cannot resume: node {node_id} ({record.name}) is {record.status} in that run, and is no longer in {where}. "
+        "Put it back, disabled if you like, or start a new run"
+    )
+
+
 def check_markable(node: Node, status: Status) -> None:
     """Raises BadInput unless the node is one that failed the workflow."""
-    if node.node_type is NodeType.DECISION:
+    if node.node_type is _DECISION:
         raise BadInput(f"node {node.node_id} is a decision, which has no side to take; fix its script and retry")
     if status is Status.FAILED and tolerant(node):
         raise BadInput(f"node {node.node_id} is skip-when-failed, so it did not fail the workflow")
@@ -94,7 +100,8 @@ def mark_success(plan: Plan, report: Report, path: Sequence[int]) -> None:
     if not step or not record:
         raise NotFound(f"{plan.dag_id} has no node {path[0]}")
     if len(path) == 1:
-        check_markable(step.node, record.status)
+        # A node that a killed run left running did fail it.
+        check_markable(step.node, Status.STOPPED if record.status is Status.RUNNING else record.status)
         record.status, record.result = Status.SUCCEED, MARKED
     elif step.child and record.child:
         mark_success(step.child, record.child, path[1:])

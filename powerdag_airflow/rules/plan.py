@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from powerdag_airflow import limits
+from powerdag_airflow import limits, masking
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import Job, Node, Workflow
+from powerdag_airflow.model import Job, Node, ProcessorType, Workflow
 from powerdag_airflow.rules.graph import Graph
 
 TOO_DEEP = f"workflows are nested deeper than the limit of {limits.WORKFLOW_NESTING} levels"
+_SCRIPTS = (ProcessorType.SHELL, ProcessorType.PYTHON)
 
 
 @dataclass(slots=True, eq=False)
@@ -31,6 +33,13 @@ class Step:
     """The name and size of the pool that holds the job back: a named one, or its maxInstanceNum."""
     function: Callable[[JobContext], Any] | None = None
     """The job itself, in a graph built in code."""
+
+    def secrets(self) -> set[str]:
+        """The passwords in its parameters, and in its job's script where that is in `processorInfo`."""
+        found = masking.secrets_in(self.params) if self.params else set()
+        if self.job and self.job.processor_type in _SCRIPTS:
+            return found | masking.secrets_in(self.job.processor_info)
+        return found
 
     @property
     def fused(self) -> bool:
@@ -60,6 +69,9 @@ class Plan:
         if self.size > limits.NESTED_NODES:
             raise BadInput(f"with its children it has {self.size:,} nodes, over the limit of {limits.NESTED_NODES:,}")
 
+    def secrets(self) -> set[str]:
+        return {secret for plan in self.family() for step in plan.steps.values() for secret in step.secrets()}
+
     def family(self) -> Iterator[Plan]:
         """This plan and every one that it can call, each once."""
         found, seen = [self], {self}
@@ -73,10 +85,14 @@ class Plan:
 
 def pool_of(job: Job, pools: Mapping[str, int]) -> tuple[str, int] | None:
     """Raises BadInput for a pool that `pools` does not declare."""
-    if not job.pool:
-        return (f"powerdag_job_{job.id}", job.max_instance_num) if job.max_instance_num > 0 else None
     if job.max_instance_num > 0:
-        raise BadInput(f'job {job.id} has both a "pool" and a "maxInstanceNum"; keep one')
+        if job.pool:
+            raise BadInput(f'job {job.id} has both a "pool" and a "maxInstanceNum"; keep one')
+        # Copies of one job in several files share a cap, and unrelated jobs that have one id do not.
+        identity = zlib.crc32(f"{job.app_id} {job.job_name} {job.processor_info}".encode())
+        return f"powerdag_job_{job.id}_{identity:08x}", job.max_instance_num
+    if not job.pool:
+        return None
     if job.pool not in pools:
         raise BadInput(f'pool "{job.pool}" has no size; add "pools": {{"{job.pool}": 2}} to the workflow')
     return job.pool, pools[job.pool]

@@ -1,0 +1,14 @@
+"""What Airflow has to be told through a plugin. Every process loads this, so it imports next to nothing."""
+
+from airflow.plugins_manager import AirflowPlugin
+
+from powerdag_airflow import listeners, plugin
+from powerdag_airflow.timetables.powerjob import PowerJobTimetable
+
+
+class PowerDagPlugin(AirflowPlugin):
+    name = "powerdag"
+    timetables = [PowerJobTimetable]
+    listeners = [listeners]
+    fastapi_apps = plugin.FASTAPI_APPS
+    external_views = plugin.EXTERNAL_VIEWS

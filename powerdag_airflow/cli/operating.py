@@ -1,0 +1,32 @@
+"""What the commands that act on an Airflow run share."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import TextIO
+
+from powerdag_airflow.cli import output
+from powerdag_airflow.errors import PowerDagError
+
+
+def name_a_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dag_id", metavar="DAG_ID")
+    parser.add_argument("run_id", metavar="RUN_ID")
+
+
+@contextmanager
+def airflow() -> Iterator[tuple[ModuleType, TextIO]]:
+    """The control module, and a standard output that Airflow's logging cannot write to."""
+    with output.reserved_stdout() as out:
+        from sqlalchemy.exc import DBAPIError
+
+        from powerdag_airflow import control
+
+        try:
+            yield control, out
+        except DBAPIError as error:
+            raise PowerDagError(
+                f"cannot use Airflow's database: {str(error.orig).strip()}\n"
+                "Run this where the `airflow` command works, with the same AIRFLOW_HOME and settings."
+            ) from None

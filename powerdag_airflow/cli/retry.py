@@ -1,0 +1,14 @@
+"""Retry an Airflow run in place."""
+
+import argparse
+
+from powerdag_airflow.cli import operating
+
+configure = operating.name_a_run
+
+
+def main(args: argparse.Namespace) -> int:
+    with operating.airflow() as (control, out):
+        control.retry(args.dag_id, args.run_id)
+        print("Queued again; what had finished does not run twice.", file=out)
+    return 0

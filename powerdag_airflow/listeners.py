@@ -1,0 +1,41 @@
+"""Makes Airflow's own buttons and time limits do what PowerJob's would. These run in the scheduler and API server."""
+
+from typing import TYPE_CHECKING, Any
+
+from airflow.listeners import hookimpl
+
+if TYPE_CHECKING:
+    from powerdag_airflow.control.stored import StoredRun
+
+_OPERATORS = {"JobOperator", "DecisionBranchOperator", "SubWorkflowOperator", "FusedOperator"}
+
+
+def _stored(dag_run: Any) -> "StoredRun | None":
+    """None for anybody else's DAG. What we change is committed with the caller's own changes."""
+    from sqlalchemy.orm import object_session
+
+    session = object_session(dag_run)
+    if session is None or dag_run.dag is None or not any(task.task_type in _OPERATORS for task in dag_run.dag.tasks):
+        return None
+    from powerdag_airflow.control.stored import StoredRun
+
+    return StoredRun(session, dag_run)
+
+
+@hookimpl
+def on_dag_run_running(dag_run: Any, msg: str) -> None:
+    pooled = dag_run.dag is not None and any(task.pool != "default_pool" for task in dag_run.dag.tasks)
+    if pooled and (stored := _stored(dag_run)):
+        from powerdag_airflow.control import pools
+
+        pools.ensure(stored.session, stored.outline.data.get("pools", {}))
+
+
+@hookimpl
+def on_dag_run_failed(dag_run: Any, msg: str) -> None:
+    if stored := _stored(dag_run):
+        from powerdag_airflow.control.ending import after_failure
+        from powerdag_airflow.rules.progress import STOPPED, TIMED_OUT
+
+        reason = TIMED_OUT if msg == "timed_out" else STOPPED if "manually" in msg else ""
+        after_failure(stored, reason, timed_out=reason == TIMED_OUT)

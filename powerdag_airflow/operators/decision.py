@@ -1,0 +1,64 @@
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import SkipMixin
+
+from powerdag_airflow import decisions
+from powerdag_airflow.model import NodeType
+from powerdag_airflow.operators.node import NodeOperator
+
+if TYPE_CHECKING:
+    from powerdag_airflow.operators.turn import Turn
+
+
+class DecisionBranchOperator(NodeOperator, SkipMixin):
+    """Runs a script on the context, and disables the edges of the side that it does not choose.
+
+    Unlike Airflow's branch operators, it skips a task only when every edge into it is disabled. See docs/operators.md.
+
+    :param script: gives a Boolean, or a number that is true above zero. It is not a template.
+    :param if_true: the task_id, or several, that the true side leads to.
+    :param if_false: the same for the false side.
+    :param language: groovy, javascript or jmespath.
+    """
+
+    kind = NodeType.DECISION
+    inherits_from_skipmixin = True
+    ui_color = "#fff3c4"
+
+    def __init__(
+        self,
+        *,
+        script: str,
+        if_true: str | Collection[str] = (),
+        if_false: str | Collection[str] = (),
+        language: str = "groovy",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.script, self.language = script, language
+        self.if_true, self.if_false = ({side} if isinstance(side, str) else set(side) for side in (if_true, if_false))
+
+    def refused(self, result: object) -> set[str]:
+        """The tasks to which this result disables the edge."""
+        if result == "true":
+            return self.if_false - self.if_true
+        return self.if_true - self.if_false if result == "false" else set()
+
+    def run_node(self, turn: Turn) -> str:
+        if strangers := (self.if_true | self.if_false) - self.downstream_task_ids:
+            raise ValueError(f"{', '.join(sorted(strangers))} is not directly downstream of {self.task_id}")
+        return "true" if decisions.decide(self.script, self.language, turn.context(), turn.upstream()) else "false"
+
+    def passed(self, turn: Turn, result: Any) -> Any:
+        self.log.info("The answer is %s", result)
+        cancelled = [] if turn.testing else turn.gate.cancels(self.refused(result))
+        if not self.workflow_plan:  # Further down, the author's trigger rules govern.
+            cancelled = [task for task in cancelled if task.task_id in self.downstream_task_ids]
+        if cancelled:
+            if self.do_xcom_push:
+                turn.ti.xcom_push("return_value", result)  # Skipping ends the task before it can return.
+            self.skip(turn.ti, cancelled)
+        return result

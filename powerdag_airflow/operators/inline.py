@@ -1,0 +1,87 @@
+"""A whole graph inside one task, on the in-process engine."""
+
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from powerdag_airflow import metrics
+from powerdag_airflow.catalog import Catalog
+from powerdag_airflow.engine import Event, Execution
+from powerdag_airflow.errors import BadInput, JobFailed, NotFound
+from powerdag_airflow.operators.sub_workflow import FusedOperator, SubWorkflowOperator
+from powerdag_airflow.operators.turn import Turn
+from powerdag_airflow.report import Report, Status
+from powerdag_airflow.rules import Plan, outcome
+from powerdag_airflow.runs.journal import Journal
+from powerdag_airflow.runs.reports import marked_in
+
+LIVE_SECONDS = 0.5
+
+
+def plan_of(operator: SubWorkflowOperator) -> Plan:
+    """For a hand-written DAG under a test command, which has no scheduler to run the child's own DAG."""
+    try:
+        return Catalog(Path(operator.dag.fileloc).parent).find(operator.child_dag_id)
+    except NotFound as error:
+        raise JobFailed(f"with no scheduler, only a child from a workflow file can run; {error}") from None
+
+
+def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
+    journal = Journal(turn.store)
+    start = _saved(turn, journal, plan) or outcome.new_report(plan, turn.context())
+    changed: set[bool] = set()
+
+    def observe(event: Event) -> None:
+        changed.add(True)
+        if event.kind in ("ended", "retrying") and event.node.tries:
+            step = plan.steps[event.path[0]]
+            for node_id in event.path[1:]:
+                step = step.child.steps[node_id] if step.child else step
+            metrics.node_ended(operator.dag_id, step.node.node_type, event.node)
+            where = "/".join(map(str, event.path))
+            operator.log.info("Node %s (%s): %s: %.200s", where, step.name, event.node.status, event.node.result)
+
+    def show(_: Report) -> None:
+        with suppress(Exception):  # Only the live view depends on it.
+            turn.save(durable=False)
+
+    listeners = [observe] if turn.testing else [journal, observe]
+    execution = Execution(plan, resume=start, time_limit=operator.time_limit, listeners=listeners, paused=True)
+    report = journal.report = turn.record.node.child = execution.report
+    if turn.previous:
+        turn.save()  # This attempt is on record, so what was marked before it is not applied twice.
+    operator.interrupt = execution.stop
+    execution.start()
+    try:
+        due = monotonic() + LIVE_SECONDS
+        while not execution.wait(max(due - monotonic(), 0)):
+            if changed:
+                changed.clear()
+                execution.inspect(show)
+            due = monotonic() + LIVE_SECONDS + plan.size / 2000
+    finally:
+        execution.stop()
+        execution.wait()
+        operator.interrupt = None
+    if report.status is not Status.SUCCEED:
+        if not turn.testing:
+            journal.write_whole()
+        raise JobFailed(report.result)
+    if not operator.isolate_context and not isinstance(operator, FusedOperator):
+        turn.appended = outcome.appended_by(report)
+    return report.result
+
+
+def _saved(turn: Turn, journal: Journal, plan: Plan) -> Report | None:
+    """What an earlier attempt had done. A task that had succeeded was cleared by a person, and starts afresh."""
+    if turn.testing or not (turn.generation or turn.ti.try_number > 1):
+        return None
+    saved = journal.read()
+    if saved is None or (turn.previous and turn.previous.node.status is Status.SUCCEED):
+        journal.forget()
+        return None
+    for path in marked_in(turn.task.task_id, turn.previous.generation if turn.previous else 0, turn.marks):
+        with suppress(BadInput):  # The file has changed since.
+            outcome.mark_success(plan, saved, path)
+    return saved

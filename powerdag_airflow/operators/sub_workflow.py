@@ -1,0 +1,92 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
+
+from airflow.sdk import BaseOperatorLink, conf
+
+from powerdag_airflow.model import NodeType
+from powerdag_airflow.operators.node import NodeOperator
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from powerdag_airflow.operators.turn import Turn
+    from powerdag_airflow.rules import Plan
+
+
+class ChildRunLink(BaseOperatorLink):
+    name = "Child run"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        if not operator.child_run_id:
+            return ""
+        prefix = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
+        return f"{prefix}/dags/{quote(operator.child_dag_id)}/runs/{quote(operator.child_run_id, safe='')}"
+
+
+class SubWorkflowOperator(NodeOperator):
+    """Runs another DAG on this run's context, and takes over what it appends. See docs/operators.md.
+
+    It holds no worker slot while it waits, and a further try resumes the child at its failed nodes.
+
+    :param child_dag_id: the DAG to run.
+    :param isolate_context: keep the child's appends out of this run.
+    :param time_limit: seconds to wait for the child.
+    :param skip_when_failed: shown in reports. In a hand-written DAG, give the next task a trigger rule to match.
+    """
+
+    kind = NodeType.NESTED_WORKFLOW
+    ui_color = "#e6dcfa"
+    operator_extra_links = (ChildRunLink(),)
+
+    child_plan: Plan | None = None
+    """Set by the translator. With it, the child can run inside this task: when fused, or with no scheduler."""
+    fused = False
+    child_run_id = ""
+    interrupt: Callable[[], object] | None = None
+
+    def __init__(
+        self,
+        *,
+        child_dag_id: str,
+        isolate_context: bool = False,
+        time_limit: float | None = None,
+        skip_when_failed: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.child_dag_id, self.isolate_context, self.time_limit = child_dag_id, isolate_context, time_limit
+        self.skip_when_failed = skip_when_failed
+
+    def secrets(self) -> set[str]:
+        return self.child_plan.secrets() if self.child_plan and self._inline() else set()
+
+    def _inline(self) -> bool:
+        from powerdag_airflow.runs import sdk
+
+        return self.fused or not sdk.has_scheduler()
+
+    def run_node(self, turn: Turn) -> Any:
+        from powerdag_airflow.operators import child_run, inline
+
+        if self._inline():
+            return inline.run(self, turn, self.child_plan or inline.plan_of(self))
+        return child_run.start(self, turn)
+
+    def after_child(self, turn: Turn, event: dict[str, Any], deadline: float | None) -> Any:
+        from powerdag_airflow.operators import child_run
+
+        return child_run.follow(self, turn, event["state"], deadline, event["patience"])
+
+    def on_kill(self) -> None:
+        if self.interrupt:
+            self.interrupt()
+
+
+class FusedOperator(SubWorkflowOperator):
+    """The one task of a fused workflow."""
+
+    custom_operator_name = "Fused workflow"
+    operator_extra_links = ()  # type: ignore[assignment]
+    fused = True

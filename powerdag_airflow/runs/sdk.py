@@ -1,0 +1,62 @@
+"""Every call that a task, trigger or callback makes to Airflow. None of them touches the database."""
+
+import os
+from typing import Any
+
+from airflow.sdk import BaseXCom
+from airflow.sdk.execution_time import comms, task_runner
+
+from powerdag_airflow.runs.record import RECORD_KEY, Record
+
+States = dict[str, str | None]
+
+TEMPORARY_RUN = "__airflow_temporary_run_"
+ENDED = ("success", "failed")
+
+
+def get_xcom(dag_id: str, run_id: str, task_id: str, key: str) -> Any:
+    # The base class, so that the server can read these whatever XCom backend the workers have.
+    return BaseXCom.get_one(key=key, dag_id=dag_id, run_id=run_id, task_id=task_id, map_index=-1)
+
+
+def set_xcom(dag_id: str, run_id: str, task_id: str, key: str, text: str) -> None:
+    BaseXCom.set(key, text, dag_id=dag_id, run_id=run_id, task_id=task_id)
+
+
+def get_record(dag_id: str, run_id: str, task_id: str) -> Record | None:
+    return Record.load(get_xcom(dag_id, run_id, task_id, RECORD_KEY))
+
+
+def task_states(dag_id: str, run_id: str, task_ids: list[str] | None = None) -> States:
+    found = task_runner.RuntimeTaskInstance.get_task_states(dag_id=dag_id, run_ids=[run_id], task_ids=task_ids)
+    return {task_id: getattr(state, "value", state) for task_id, state in found.get(run_id, {}).items()}
+
+
+def run_state(dag_id: str, run_id: str) -> str | None:
+    """None if there is no such run."""
+    for_run = task_runner.RuntimeTaskInstance
+    try:
+        state = for_run.get_dagrun_state(dag_id, run_id)
+    except Exception:
+        if for_run.get_dr_count(dag_id, run_ids=[run_id]):
+            raise
+        return None
+    return str(getattr(state, "value", state))
+
+
+def is_paused(dag_id: str) -> bool:
+    return task_runner.RuntimeTaskInstance.get_dag(dag_id).is_paused
+
+
+def trigger(dag_id: str, run_id: str, conf: dict[str, Any], *, clear: bool = False) -> None:
+    """Start a run; if it exists, leave it or clear it. The SDK's own way to do this ends the calling task."""
+    task_runner.SUPERVISOR_COMMS.send(comms.TriggerDagRun(dag_id=dag_id, run_id=run_id, conf=conf, reset_dag_run=clear))
+
+
+def in_tasks_test() -> bool:
+    return os.environ.get("AIRFLOW_TEST_MODE") == "True" and not has_scheduler()
+
+
+def has_scheduler() -> bool:
+    """False under `airflow tasks test` and `airflow dags test`, where nothing would run a child's DAG."""
+    return isinstance(task_runner.SUPERVISOR_COMMS, comms.CommsDecoder)

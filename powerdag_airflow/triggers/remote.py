@@ -1,0 +1,49 @@
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+from powerdag_airflow import masking
+from powerdag_airflow.errors import PowerDagError
+from powerdag_airflow.processors.remote import Handle, pause_after, remote_for
+
+
+class RemoteJobTrigger(BaseTrigger):
+    """Follows a job on Java workers or a PowerJob server, copying its log, and stops it if the task is killed.
+
+    Airflow stores a trigger's arguments encrypted, which is why `secrets` may be among them.
+    """
+
+    def __init__(self, place: str, handle: Handle, deadline: float | None, secrets: list[str]) -> None:
+        super().__init__()
+        self.place, self.handle, self.deadline, self.secrets = place, handle, deadline, secrets
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        names = ("place", "handle", "deadline", "secrets")
+        return f"{__name__}.{type(self).__name__}", {name: getattr(self, name) for name in names}
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        try:
+            yield TriggerEvent(await self._follow())
+        except PowerDagError as error:
+            yield TriggerEvent({"error": masking.mask(str(error), self.secrets)})
+
+    async def _follow(self) -> dict[str, Any]:
+        remote, began = await asyncio.to_thread(remote_for, self.place), time.monotonic()
+        while True:
+            poll = await asyncio.to_thread(remote.poll, self.handle)
+            self.handle = poll.handle
+            for line in poll.log:
+                self.log.info("%s", masking.mask(line, self.secrets))
+            if poll.done:
+                return {"handle": self.handle}
+            left = float("inf") if self.deadline is None else self.deadline - time.time()
+            if left <= 0:
+                await self.on_kill()
+                return {"error": ""}
+            await asyncio.sleep(min(pause_after(time.monotonic() - began), left))
+
+    async def on_kill(self) -> None:
+        await asyncio.to_thread(remote_for(self.place).stop, self.handle)

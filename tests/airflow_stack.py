@@ -1,0 +1,226 @@
+"""A real Airflow on loopback, for tests and benchmarks: API server, scheduler, DAG processor and triggerer."""
+
+import fcntl
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+import psutil
+
+from powerdag_airflow.cli.init import FILES
+
+LOCK = Path(tempfile.gettempdir(), "powerdag-airflow-tests.lock")
+SERVICES = {
+    "api-server": ["api-server"],
+    "scheduler": ["scheduler", "--skip-serve-logs"],
+    "dag-processor": ["dag-processor"],
+    "triggerer": ["triggerer", "--skip-serve-logs"],
+}
+QUICK = {
+    "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.1",
+    "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+    "AIRFLOW__DAG_PROCESSOR__STALE_DAG_THRESHOLD": "2",
+    "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "2",
+    "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
+    "AIRFLOW__CORE__PARALLELISM": "6",
+    "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
+    "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "120",
+    "AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT": "240",
+}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, what, timeout=120, pause=0.2):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + timeout
+    while not (found := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what() if callable(what) else what}")
+        time.sleep(pause)
+    return found
+
+
+class Airflow:
+    """`env` overrides settings, and None drops one. Its users are admin and viewer; see `passwords`."""
+
+    def __init__(self, folder, env=None, *, prefix="", services=None, python=sys.executable):
+        self.home, self.services = Path(folder), SERVICES if services is None else services
+        self.dags, self.bin = self.home / "dags", Path(python).parent
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}{prefix}"
+        self.passwords = {"admin": secrets.token_hex(8), "viewer": secrets.token_hex(8)}
+        settings = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")},
+            "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}",
+            "DO_NOT_TRACK": "1",
+            "AIRFLOW_HOME": str(self.home),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,viewer:viewer",
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.home / "passwords.json"),
+            "AIRFLOW__API__HOST": "127.0.0.1",
+            "AIRFLOW__API__PORT": str(self.port),
+            "AIRFLOW__API__BASE_URL": self.url,
+            "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
+            **QUICK,
+            **(env or {}),
+        }
+        self.env = {name: value for name, value in settings.items() if value is not None}
+        self.processes = {}
+        self._http = self._lock = None
+
+    def __enter__(self):
+        self._lock = LOCK.open("w")
+        fcntl.flock(self._lock, fcntl.LOCK_EX)  # Two at once would starve a small machine.
+        try:
+            self.dags.mkdir(parents=True, exist_ok=True)
+            for name, content in FILES.items():
+                (self.dags / name).write_text(content)
+            (self.home / "passwords.json").write_text(json.dumps(self.passwords))
+            self.cli("db", "migrate")
+            for name in self.services:
+                self.start(name)
+            if "api-server" in self.services:
+                self.wait_for_api()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for name in list(self.processes):
+            self.kill(name)
+        self._lock.close()
+
+    def start(self, name):
+        with (self.home / f"{name}.log").open("ab") as log:
+            command = [self.bin / "airflow", *self.services[name]]
+            self.processes[name] = subprocess.Popen(
+                command, env=self.env, cwd=self.home, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def kill(self, name):
+        """With everything that it has started."""
+        process = self.processes.pop(name)
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def wait_for_api(self):
+        def up():
+            assert self.processes["api-server"].poll() is None, (self.home / "api-server.log").read_text()[-3000:]
+            with suppress(httpx.TransportError):
+                return httpx.get(f"{self.url}/api/v2/version", trust_env=False).is_success
+
+        until(up, "the API server", 240)
+
+    def login(self, user, password=None):
+        client = httpx.Client(base_url=self.url, timeout=120, trust_env=False, limits=httpx.Limits(keepalive_expiry=1))
+        reply = client.post("/auth/token", json={"username": user, "password": password or self.passwords[user]})
+        client.headers["Authorization"] = f"Bearer {reply.raise_for_status().json()['access_token']}"
+        return client
+
+    @property
+    def http(self):
+        self._http = self._http or self.login("admin")
+        return self._http
+
+    def api(self, method, path, **options):
+        reply = self.http.request(method, path, **options)
+        assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text}"
+        return reply.json() if reply.content else None
+
+    def _command(self, program, args, check):
+        command = [self.bin / program, *map(str, args)]
+        done = subprocess.run(command, env=self.env, cwd=self.home, capture_output=True, text=True, timeout=300)
+        assert not check or done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+        return done
+
+    def cli(self, *args, check=True):
+        return self._command("airflow", args, check)
+
+    def powerdag(self, *args, check=False):
+        return self._command("powerdag", args, check)
+
+    def add(self, name, document, *, parse=True):
+        """Write a workflow file, or any text under a name that has an ending."""
+        path = self.dags / (name if "." in name else f"{name}.json")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = document if isinstance(document, str) else json.dumps(document, ensure_ascii=False)
+        path.write_text(text, encoding="utf-8")
+        if parse:
+            self.parse()
+        return path
+
+    def parse(self):
+        """The DAG processor takes a changed loader up at once, which spares it parsing all the time."""
+        for name in FILES:
+            (self.dags / name).touch()
+
+    def wait_for_dag(self, dag_id):
+        def there():
+            reply = self.http.get(f"/api/v2/dags/{quote(dag_id)}")
+            return reply.is_success and not reply.json()["is_stale"]
+
+        until(there, lambda: f"DAG {dag_id}; import errors: {self.import_errors()}", 180)
+
+    def import_errors(self):
+        return "\n".join(each["stack_trace"] for each in self.api("GET", "/api/v2/importErrors")["import_errors"])
+
+    def pause(self, dag_id, paused=True):
+        self.api("PATCH", f"/api/v2/dags/{quote(dag_id)}", json={"is_paused": paused})
+
+    def run(self, dag_id, init_params=None):
+        self.wait_for_dag(dag_id)
+        body = {"logical_date": None, "conf": {} if init_params is None else {"initParams": init_params}}
+        return self.api("POST", f"/api/v2/dags/{quote(dag_id)}/dagRuns", json=body)["dag_run_id"]
+
+    def run_url(self, dag_id, run_id):
+        return f"/api/v2/dags/{quote(dag_id)}/dagRuns/{quote(run_id, safe='')}"
+
+    def state(self, dag_id, run_id):
+        return self.api("GET", self.run_url(dag_id, run_id))["state"]
+
+    def task_states(self, dag_id, run_id):
+        found = self.api("GET", f"{self.run_url(dag_id, run_id)}/taskInstances", params={"limit": 100})
+        return {each["task_id"]: each["state"] for each in found["task_instances"]}
+
+    def log(self, dag_id, run_id, task_id):
+        """Of all its tries, from disk."""
+        folder = self.home / "logs" / f"dag_id={dag_id}" / f"run_id={run_id}" / f"task_id={task_id}"
+        return "".join(path.read_text(errors="replace") for path in sorted(folder.rglob("*.log")))
+
+    def operate(self, dag_id, run_id, action, **options):
+        """Stop, retry or mark a run through our REST API."""
+        return self.api("POST", f"/powerdag/api/dags/{quote(dag_id)}/runs/{quote(run_id, safe='')}/{action}", **options)
+
+    def report(self, dag_id, run_id):
+        return self.api("GET", f"/powerdag/api/dags/{quote(dag_id)}/runs/{quote(run_id, safe='')}")
+
+    def wait(self, dag_id, run_id, timeout=240):
+        """The report, once the run has ended."""
+        until(
+            lambda: self.state(dag_id, run_id) in ("success", "failed"),
+            lambda: f"{dag_id} to end: {self.task_states(dag_id, run_id)}",
+            timeout,
+            0.3,
+        )
+        return self.report(dag_id, run_id)

@@ -1,0 +1,15 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+from hypothesis import settings
+
+# Before anything imports Airflow, which would otherwise write to the home folder.
+os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="powerdag-tests-")
+os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "False"
+os.environ["DO_NOT_TRACK"] = "1"
+atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
