@@ -50,7 +50,7 @@ export function EditorCanvas({ draft, folder, cards, links, selected, onSelect }
   const { file, layout } = draft;
   const flow = useReactFlow();
   const [dragging, setDragging] = useState<Record<string, Point>>();
-  const [openedEmpty] = useState(!cards.length);
+
   const shown = useMemo(() => (dragging ? withMoves(layout, dragging) : layout), [layout, dragging]);
   const arrange = useMutation({
     mutationFn: () => layoutOf(file),
@@ -123,7 +123,7 @@ export function EditorCanvas({ draft, folder, cards, links, selected, onSelect }
         links={links}
         layout={shown}
         selected={selected}
-        fitView={!openedEmpty}
+
         connectionRadius={40}
         deleteKeyCode={DELETE_KEYS}
         onNodesChange={onNodesChange}

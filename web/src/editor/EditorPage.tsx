@@ -8,8 +8,8 @@ import { EditorCanvas } from "./EditorCanvas";
 import { FileBar } from "./FileBar";
 import { Problems } from "./Problems";
 import { Properties } from "./Properties";
-import { type Folder, folderQuery, openFile } from "./server";
-import { keepSession, keptSession, NEW, NEW_PATH, type Session, startSession } from "./session";
+import { type Folder, folderQuery } from "./server";
+import { keptSession, loadSession, type Session } from "./session";
 import { Trial } from "./Trial";
 import { useDraft } from "./useDraft";
 
@@ -21,16 +21,12 @@ export function EditorPage({ file, dagId }: { file?: string; dagId?: string }) {
   const [{ count, given }, replace] = useState<{ count: number; given?: Session }>({ count: 0 });
   const opened = useQuery({
     queryKey: ["session", file, dagId, count],
-    queryFn: async () =>
-      given ?? keptSession(file) ?? startSession(file ?? NEW_PATH, file ? await openFile(file) : NEW, dagId),
+    queryFn: async () => given ?? keptSession(file) ?? loadSession(file, dagId),
     staleTime: "static",
     gcTime: 0,
   });
   if (!folder.data || !opened.data) return <Pending error={folder.error ?? opened.error} />;
-  function onReplace(session?: Session) {
-    keepSession(file, null);
-    replace({ count: count + 1, given: session });
-  }
+  const onReplace = (session: Session) => replace({ count: count + 1, given: session });
   return (
     <ReactFlowProvider key={count}>
       <Editor opened={opened.data} keptAs={file} folder={folder.data} onReplace={onReplace} />
@@ -42,8 +38,7 @@ interface Props {
   opened: Session;
   keptAs?: string;
   folder: Folder;
-  /** With no session, the file is opened afresh. */
-  onReplace: (session?: Session) => void;
+  onReplace: (session: Session) => void;
 }
 
 function Editor({ opened, keptAs, folder, onReplace }: Props) {

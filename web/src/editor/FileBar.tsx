@@ -3,11 +3,11 @@ import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { Download, Eraser, Save, Upload } from "lucide-react";
 import { useRef, useState } from "react";
 
-import { href } from "../route";
+import { go, href } from "../route";
 import { Dialog } from "../ui/Dialog";
 import { Failure, Tool } from "../ui/parts";
 import { type Folder, folderQuery, importFile, saveFile } from "./server";
-import { fileOf, layoutOf, type Session, startSession } from "./session";
+import { fileOf, layoutOf, loadSession, type Session, startSession } from "./session";
 import type { Draft } from "./useDraft";
 
 const SAVING_IS_OFF = "Saving is off. An administrator turns it on with [powerdag] allow_saving.";
@@ -28,7 +28,7 @@ export function FileBar({
 }: {
   draft: Draft;
   folder: Folder;
-  onReplace: (session?: Session) => void;
+  onReplace: (session: Session) => void;
 }) {
   const { session, unsaved, dagId } = draft;
   const { path, text, stored, workflows } = session;
@@ -109,7 +109,25 @@ export function FileBar({
         </span>
         {isStored && dagId && <a href={href({ page: "run", dagId })}>Go to its runs</a>}
         <span className="gap" />
-        <Tool icon={Eraser} label="Discard changes" disabled={!unsaved} onClick={() => ask(() => () => onReplace())} />
+        <Tool
+          icon={Eraser}
+          label="Discard changes"
+          disabled={!unsaved}
+          onClick={() => ask(() => () => open.mutate(() => loadSession(stored?.path, dagId)))}
+        />
+        <select
+          className="open"
+          aria-label="Open"
+          value=""
+          onChange={(event) => go({ page: "editor", file: event.target.value })}
+        >
+          <option value="" hidden>
+            Open
+          </option>
+          {[...new Set(folder.workflows.map((workflow) => workflow.file))].map((file) => (
+            <option key={file}>{file}</option>
+          ))}
+        </select>
         <button onClick={() => picker.current?.click()}>
           <Upload size={14} /> Import
         </button>

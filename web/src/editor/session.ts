@@ -3,7 +3,7 @@ import { arrange } from "../graph/arrange";
 import type { Layout } from "../graph/model";
 import { draw } from "./drawing";
 import { fromText, type Pointer, toText } from "./json";
-import type { Opened, Target } from "./server";
+import { type Opened, openFile, type Target } from "./server";
 import { WorkflowFile } from "./workflowFile";
 
 export interface Session extends Target {
@@ -18,8 +18,7 @@ export interface Session extends Target {
 
 const BLANK = toText({ wfName: "New workflow", peWorkflowDAG: { nodes: [], edges: [] } });
 
-export const NEW_PATH = "new_workflow.json";
-export const NEW: Opened = { text: BLANK, workflows: [{ pointer: [], name: "", dagId: "" }] };
+const NEW: Opened = { text: BLANK, workflows: [{ pointer: [], name: "", dagId: "" }] };
 
 export const fileOf = (text: string, pointer: Pointer) => new WorkflowFile(fromText(text), pointer);
 
@@ -40,16 +39,19 @@ export async function startSession(path: string, opened: Opened, dagId?: string)
   return { path, position, workflows, stored, cleanText: stored ? text : BLANK, text, layout: await layoutOf(file) };
 }
 
+/** A file of the dags folder, or else a blank workflow. */
+export const loadSession = async (path?: string, dagId?: string) =>
+  startSession(path ?? "new_workflow.json", path ? await openFile(path) : NEW, dagId);
+
 const storageKey = (file?: string) => `powerdag draft ${file ?? ""}`;
 
 export const keptSession = (file?: string): Session | null =>
   JSON.parse(sessionStorage.getItem(storageKey(file)) ?? "null");
 
-export function keepSession(file: string | undefined, session: Session | null) {
+export function keepSession(file: string | undefined, session: Session) {
   sessionStorage.removeItem(storageKey(file));
   try {
-    if (session && session.text !== session.cleanText)
-      sessionStorage.setItem(storageKey(file), JSON.stringify(session));
+    if (session.text !== session.cleanText) sessionStorage.setItem(storageKey(file), JSON.stringify(session));
   } catch {
     // It is larger than the browser will keep; the editor still shows that it is unsaved.
   }

@@ -1,18 +1,20 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { Background, Controls, Position, ReactFlow, type ReactFlowProps } from "@xyflow/react";
-import { useMemo, useRef } from "react";
+import { useMemo, useRef, useState } from "react";
 
 import { CardNode, type FlowNode } from "./CardNode";
 import { type FlowEdge, LinkEdge } from "./LinkEdge";
 import { LOOKS } from "./looks";
 import { type Card, endsOf, type Layout, type Link, sizeOf } from "./model";
+import { Overview, READABLE_ZOOM } from "./Overview";
 
 const NODE_TYPES = { card: CardNode };
 const EDGE_TYPES = { link: LinkEdge };
 const CENTRE: [number, number] = [0.5, 0.5];
-const LARGE = 80;
+const LARGE = 150;
+const FAR_ZOOM = 0.4;
 
-export const FIT = { maxZoom: 1, padding: 0.06 };
+export const FIT = { maxZoom: 1, padding: 0.06, includeHiddenNodes: true };
 
 interface Props extends ReactFlowProps<FlowNode, FlowEdge> {
   cards: Card[];
@@ -55,17 +57,20 @@ function flowEdge(link: Link, layout: Layout, selected: boolean): FlowEdge {
 }
 
 export function Canvas({ cards, links, layout, selected, focus, children, ...rest }: Props) {
+  const large = cards.length > LARGE;
+  const [zoomedOut, setZoomedOut] = useState(false);
+  const far = large && zoomedOut;
   const [nodes, edges] = useShared(
     useMemo(() => {
       const chosen = new Set(selected);
       return [
-        cards.map((card) => flowNode(card, layout, chosen.has(card.id))),
-        links.map((link) => flowEdge(link, layout, chosen.has(link.id))),
+        cards.map((card) => ({ ...flowNode(card, layout, chosen.has(card.id)), hidden: far })),
+        far ? [] : links.map((link) => flowEdge(link, layout, chosen.has(link.id))),
       ] as const;
-    }, [cards, links, layout, selected]),
+    }, [cards, links, layout, selected, far]),
   );
-  const large = cards.length > LARGE;
-  const opening = useShared(large ? { maxZoom: 0.7, nodes: [{ id: focus ?? cards[0]!.id }] } : FIT);
+  const [opensWhole] = useState(cards.length > 0 && !large);
+  const centre = large && layout.centres[focus ?? cards[0]!.id];
   return (
     <ReactFlow<FlowNode, FlowEdge>
       nodes={nodes}
@@ -73,16 +78,19 @@ export function Canvas({ cards, links, layout, selected, focus, children, ...res
       nodeTypes={NODE_TYPES}
       edgeTypes={EDGE_TYPES}
       nodeOrigin={CENTRE}
-      minZoom={0.05}
+      minZoom={large ? 0.005 : 0.05}
       maxZoom={1.6}
       zoomOnDoubleClick={false}
       onlyRenderVisibleElements={large}
       className={large ? "large" : undefined}
-      fitView={cards.length > 0}
-      fitViewOptions={opening}
+      fitView={opensWhole}
+      fitViewOptions={FIT}
+      onInit={(flow) => centre && void flow.setCenter(centre.x, centre.y + 150, { zoom: READABLE_ZOOM })}
+      onViewportChange={({ zoom }) => setZoomedOut(zoom < FAR_ZOOM)}
       {...rest}
     >
       {!large && <Background gap={20} />}
+      {far && <Overview cards={cards} links={links} layout={layout} />}
       <Controls showInteractive={false} fitViewOptions={FIT} />
       {children}
     </ReactFlow>

@@ -62,8 +62,8 @@ function Details({ node, report, slack }: { node: OutlineNode; report: NodeRepor
       )}
       <Facts
         facts={{
-          [KINDS[node.type].label]: `node ${node.id}`,
-          Runs: node.childDagId || node.processor || null,
+          Node: `${node.id}, ${KINDS[node.type].label.toLowerCase()}`,
+          "Child DAG": node.childDagId,
           Tries: report.tries ?? 0,
           Start: time(report.start),
           End: time(report.end),
@@ -72,6 +72,7 @@ function Details({ node, report, slack }: { node: OutlineNode; report: NodeRepor
           Slack: duration(slack),
         }}
       />
+      {node.processor && <TextSection title="Processor" value={node.processor} />}
     </>
   );
 }
