@@ -190,7 +190,7 @@ def _one_edge_a_side(steps: dict[int, Step], edges: list[Edge]) -> list[Edge]:
         if step.node.node_type is NodeType.DECISION
         for side in ("true", "false")
     }
-    plain = []
+    plain: list[Edge] = []
     for edge in edges:
         sides.get((edge.source, edge.property), plain).append(edge)
     junction = len(steps)

@@ -1,6 +1,6 @@
 """What the two files that `powerdag init` writes call.
 
-They are two because Airflow drops all the DAGs of a file that raises: one file owns the good DAGs, the other the errors.
+They are two because Airflow drops all the DAGs of a file that raises: one owns the good DAGs, the other the errors.
 """
 
 import logging

@@ -107,7 +107,8 @@ class Planner:
 
     def _job_step(self, node: Node, found: Entry, entry: Entry, workflow: Workflow, findings: Findings) -> Step:
         checked = self.job(found)
-        job, faults, warnings = checked.job, checked.faults, []
+        job, faults = checked.job, checked.faults
+        warnings: list[str] = []
         params = node.node_params if node.node_params.strip() or not job else job.job_params
         pool = None
         if job and node.enable:

@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from shlex import quote
 
@@ -48,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
     if args.report and not args.report.parent.is_dir():
         raise BadInput(f"{args.report.parent} is not a folder")
 
-    with output.reserved_stdout() if args.json else ExitStack() as reserved:
+    with output.reserved_stdout() if args.json else nullcontext(sys.stdout) as reserved:
         report = _run(plan, args, saved)
         if args.json:
             output.write_json(report, reserved)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from airflow.api.common.trigger_dag import trigger_dag
-from airflow.exceptions import AirflowException
 from airflow.models import DagModel
 from airflow.models.taskinstance import clear_task_instances
 from airflow.sdk import timezone
+from airflow.sdk.exceptions import AirflowException
 from airflow.utils.session import create_session
 from airflow.utils.state import DagRunState, TaskInstanceState
 from airflow.utils.types import DagRunTriggeredByType
@@ -154,7 +155,7 @@ def _mark(stored: StoredRun, path: list[int]) -> None:
         _require_failed(child, "marked")
         _mark(child, path[1:])
     else:
-        for above, node_id in zip(path, path[1:], strict=False):
+        for above, node_id in pairwise(path):
             inner = outline.child(above)
             if not (inner and node.child):
                 raise NotFound(f"node {above} has started no child")

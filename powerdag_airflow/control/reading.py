@@ -45,7 +45,7 @@ def _with_children(stored: StoredRun, depth: int) -> Report:
         if node.child and node.child.run_id and depth < limits.WORKFLOW_NESTING:
             child = stored.child(stored.outline.nodes[node_id]["taskId"])
             try:
-                node.child = child and _with_children(child, depth + 1)
+                node.child = _with_children(child, depth + 1) if child else None
             except BadInput:  # An ordinary DAG, called from a hand-written one.
                 node.child = None
     return found

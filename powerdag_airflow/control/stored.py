@@ -105,7 +105,7 @@ class StoredRun:
 
     def child(self, task_id: str, *, lock: bool = False) -> StoredRun | None:
         record = self.records.get(task_id)
-        return self._related(record and record.child, lock)
+        return self._related(record.child if record else None, lock)
 
     def children(self, *, lock: bool = False) -> Iterator[StoredRun]:
         return filter(None, (self.child(task_id, lock=lock) for task_id in self.records))

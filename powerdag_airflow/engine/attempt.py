@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from powerdag_airflow.engine.execution import Recipe
-    from powerdag_airflow.engine.run import Run
+    from powerdag_airflow.engine.workflow_run import Run
 
 GRACE_SECONDS = 0.2
 """How long an interrupted job gets for its `finally` blocks before the run goes on without it."""

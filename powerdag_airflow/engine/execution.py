@@ -15,7 +15,7 @@ from powerdag_airflow.engine import calling
 from powerdag_airflow.engine.crew import Crew
 from powerdag_airflow.engine.events import Event, Kind, Listener
 from powerdag_airflow.engine.pools import Pool
-from powerdag_airflow.engine.run import Run
+from powerdag_airflow.engine.workflow_run import Run
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model import Job, ProcessorType
 from powerdag_airflow.report import NodeReport, Report

@@ -7,6 +7,8 @@ from powerdag_airflow.operators.node import JunctionOperator, NodeOperator
 from powerdag_airflow.report import Status
 from powerdag_airflow.runs.ledger import Ledger
 
+_ANSWERS = ("true", "false")
+
 
 def is_node(task: Any) -> bool:
     """Whether it keeps a record. A disabled node's EmptyOperator and other people's tasks do not."""
@@ -15,6 +17,10 @@ def is_node(task: Any) -> bool:
 
 def _tolerant(task: Any) -> bool:
     return is_node(task) and task.skip_when_failed
+
+
+def _decides(task: Any) -> bool:
+    return is_node(task) and task.kind is NodeType.DECISION
 
 
 class Gate:
@@ -45,7 +51,7 @@ class Gate:
 
     def _disabled(self, source: str, target: str) -> bool:
         state = self._ledger.states.get(source)
-        if state == "success" and hasattr(self._tasks[source], "refused"):
+        if state == "success" and _decides(self._tasks[source]):
             return target in self._tasks[source].refused(self._ledger.result(source))
         return state == "skipped"
 
@@ -58,9 +64,8 @@ class Gate:
                     return f"{parent} failed"
             elif state not in ("success", "skipped"):
                 return f"{parent} did not run"
-            elif state == "success" and record and hasattr(self._tasks[parent], "refused"):
-                if record.node.result not in ("true", "false"):
-                    return f"the decision {parent} was marked as a success, which takes neither side; clear it"
+            elif state == "success" and _decides(self._tasks[parent]) and self._ledger.result(parent) not in _ANSWERS:
+                return f"the decision {parent} was marked as a success, which takes neither side; clear it"
         return None
 
     def failures(self) -> dict[str, int]:
@@ -92,7 +97,7 @@ class Gate:
             for parent in self._tasks[each].upstream_task_ids - seen:
                 seen.add(parent)
                 record, task = self._ledger.records.get(parent), self._tasks[parent]
-                instant = not is_node(task) or task.kind is NodeType.DECISION or isinstance(task, JunctionOperator)
+                instant = not is_node(task) or _decides(task) or isinstance(task, JunctionOperator)
                 if record and record.ran and not instant:
                     stamp = max(stamp, record.node.order)
                 else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from powerdag_airflow import metrics
 from powerdag_airflow.catalog import Catalog
-from powerdag_airflow.engine import Event, Execution
+from powerdag_airflow.engine import Event, Execution, Listener
 from powerdag_airflow.errors import BadInput, JobFailed, NotFound
 from powerdag_airflow.operators.sub_workflow import FusedOperator, SubWorkflowOperator
 from powerdag_airflow.operators.turn import Turn
@@ -46,7 +46,7 @@ def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
         with suppress(Exception):  # Only the live view depends on it.
             turn.save(durable=False)
 
-    listeners = [observe] if turn.testing else [journal, observe]
+    listeners: list[Listener] = [observe] if turn.testing else [journal, observe]
     execution = Execution(plan, resume=start, time_limit=operator.time_limit, listeners=listeners, paused=True)
     report = journal.report = turn.record.node.child = execution.report
     if turn.previous:

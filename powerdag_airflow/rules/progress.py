@@ -40,7 +40,8 @@ class Progress:
         if answer is None and len(successors) == 1 and len(parents[successors[0]]) == 1:
             return successors
         self._live.update(successors if answer is None else [self._graph.sides[node_id][answer]])
-        ready, ended, resolved = [], [node_id], self._resolved
+        ready: list[int] = []
+        ended, resolved = [node_id], self._resolved
         for source in ended:
             for child in children[source]:
                 count = resolved[child] = resolved.get(child, 0) + 1

@@ -41,7 +41,8 @@ def translate(plan: Plan, file: str = "") -> DAG:
     }
     if "doc_md" in given:
         given["doc_md"] += "\n"  # Airflow would open text that ends in ".md" as a file.
-    dag = DAG(plan.dag_id, **settings | given | {"tags": {TAG, *given.get("tags", ())}})
+    given["tags"] = {TAG, *given.get("tags", ())}
+    dag = DAG(plan.dag_id, **settings | given)
     first = add_tasks(dag, plan, task_defaults)
     first.doc_json = json.dumps(outline_of(plan, file), ensure_ascii=False, separators=(",", ":"))
     if workflow.alarms:

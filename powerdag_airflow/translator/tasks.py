@@ -51,7 +51,8 @@ def add_tasks(dag: DAG, plan: Plan, defaults: dict[str, Any]) -> BaseOperator:
 
     # A run fails with any of its leaves, so a leaf that may fail needs a task after it.
     if leaves := [tasks[node_id] for node_id in graph.order if node_id in may_fail and not graph.children[node_id]]:
-        end = JunctionOperator(task_id=END_TASK, trigger_rule=TriggerRule.ALL_DONE, **shared | {"retries": 0})
+        shared["retries"] = 0
+        end = JunctionOperator(task_id=END_TASK, trigger_rule=TriggerRule.ALL_DONE, **shared)
         end.workflow_plan = plan
         for leaf in leaves:
             _link(leaf, end)

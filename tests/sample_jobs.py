@@ -1,0 +1,41 @@
+"""Jobs for tests. Their parameters say what to do; see `builders.job`."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+
+def act(ctx):
+    params = json.loads(ctx.job_params or "{}")
+    runs = 1
+    if "journal" in params:
+        journal = Path(params["journal"])
+        with journal.open("a") as out:
+            seen = {"context": dict(ctx.workflow_context), "upstream": dict(ctx.upstream), "pid": os.getpid()}
+            out.write(json.dumps(seen | {"time": time.time()}) + "\n")
+        runs = len(journal.read_text().splitlines())
+    for key, value in params.get("append", {}).items():
+        ctx.append(key, value)
+    if "progress" in params:
+        ctx.progress(*params["progress"])
+    if runs <= params.get("die", 0):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if "spawn" in params:
+        child = subprocess.Popen(["sleep", "600"])
+        Path(params["spawn"]).write_text(str(child.pid))
+        child.wait()
+    while "until" in params and not Path(params["until"]).exists():
+        time.sleep(0.02)
+    time.sleep(params.get("sleep", 0))
+    if runs <= params.get("fail", 0):
+        raise RuntimeError(params.get("error", "on purpose"))
+    return params.get("result")
+
+
+async def act_async(ctx):
+    await asyncio.sleep(0)
+    return act(ctx)
