@@ -1,0 +1,1 @@
+"""Loaded when a script first needs it."""

@@ -1,0 +1,1 @@
+"""Groovy text to a syntax tree."""
