@@ -47,9 +47,11 @@ def _wait_for_airflow(entry: Entry, seconds: float) -> None:
     changed, deadline = entry.path.stat().st_mtime, time.monotonic() + seconds
     _say(f"Waiting for Airflow to read {entry.path}")
     try:
-        while (dag := DagModel.get_dagmodel(entry.dag_id)) and time.monotonic() < deadline:
+        while dag := DagModel.get_dagmodel(entry.dag_id):
             if dag.last_parsed_time and dag.last_parsed_time.timestamp() > changed and not dag.timetable_periodic:
                 return
+            if time.monotonic() >= deadline:
+                break
             time.sleep(1)
         problem = "Airflow has not read it yet" if dag else f"this machine's Airflow has no DAG {entry.dag_id}"
     except SQLAlchemyError:

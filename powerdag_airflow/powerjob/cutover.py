@@ -59,7 +59,7 @@ class Cutover:
             raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
         self._switch_in_file(True)
         following = schedule.next_after(_now())
-        self.say(f"Airflow: on, once it has read {self.entry.path} and the DAG {plan.dag_id} is unpaused")
+        self.say(f"Airflow: on, once it has read {self.entry.path}, unless the DAG is paused")
         self.say(f"The next run is due at {following.isoformat()}" if following else "No run is due any more")
 
     def to_powerjob(self, wait_for_airflow: Callable[[Entry], None]) -> None:
