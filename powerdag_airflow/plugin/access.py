@@ -66,7 +66,7 @@ class Visitor:
 
     def audit(self, event: str, dag_id: str | None = None, run_id: str | None = None, **extra: object) -> None:
         """Add a line to Airflow's audit log."""
-        with create_session() as session:
+        with create_session(scoped=False) as session:
             details = json.dumps(extra, ensure_ascii=False)
             session.add(Log(f"powerdag_{event}", owner=self.name, extra=details, dag_id=dag_id, run_id=run_id))
 

@@ -39,7 +39,7 @@ def list_dags(
     visitor: VisitorDep, search: str = "", offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 25
 ) -> dict[str, Any]:
     listed, wanted = visitor.listed_dags() & set(control.dag_ids()), search.strip().casefold()
-    with create_session() as session:
+    with create_session(scoped=False) as session:
         columns = (DagModel.dag_id, DagModel.dag_display_name, DagModel.is_paused, DagModel.timetable_summary)
         rows = session.execute(select(*columns).order_by(DagModel.dag_id)).all()
     rows = [row for row in rows if row[0] in listed and wanted in f"{row[0]}\n{row[1]}".casefold()]
@@ -55,7 +55,7 @@ def list_dags(
 def get_dag(dag_id: str, visitor: VisitorDep) -> dict[str, Any]:
     visitor.require(VIEW, dag_id)
     outline = views.visible_outline(control.outline(dag_id), visitor)
-    with create_session() as session:
+    with create_session(scoped=False) as session:
         paused = session.scalar(select(DagModel.is_paused).where(DagModel.dag_id == dag_id))
     return {
         "outline": outline,

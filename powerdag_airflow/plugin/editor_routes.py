@@ -113,9 +113,9 @@ def _draft(path: str, data: bytes) -> drafts.Draft:
 def _ask_for_parsing() -> None:
     """As Airflow's own "Reparse" button does, so that a saved change shows in seconds."""
     ours = set(control.dag_ids())
-    with create_session() as session:
+    with create_session(scoped=False) as session:
         rows = session.execute(select(DagModel.dag_id, DagModel.bundle_name, DagModel.relative_fileloc))
         loaders = {(bundle, file) for dag_id, bundle, file in rows if dag_id in ours and file}
     for bundle, file in loaders:
-        with suppress(IntegrityError), create_session() as session:  # It is asked for already.
+        with suppress(IntegrityError), create_session(scoped=False) as session:  # It is asked for already.
             session.add(DagPriorityParsingRequest(bundle_name=bundle, relative_fileloc=file))

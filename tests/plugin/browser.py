@@ -21,17 +21,17 @@ def chromium():
 
 
 @contextmanager
-def watched_page(browser, url, token=None, **options):
-    """Fails if our app throws, breaks its content security policy, or asks for anything outside Airflow's `url`."""
-    faults = []
+def page_for(browser, airflow, client, **options):
+    """Logged in as `client` is. Fails if our app throws, breaks its security policy, or loads from outside Airflow."""
+    url, faults = airflow.url, []
 
     def on_request(request):
-        if "/powerdag/" in request.frame.url and not request.url.startswith((url, "data:", "blob:")):
+        if request.frame.url.startswith(f"{url}/powerdag/") and not request.url.startswith((url, "data:", "blob:")):
             faults.append(request.url)
 
     with browser.new_context(**{"viewport": {"width": 1400, "height": 860}, "locale": "en-GB", **options}) as context:
-        if token:
-            context.add_cookies([{"name": "_token", "value": token, "url": url + "/", "httpOnly": True}])
+        if client:
+            context.add_cookies([{"name": "_token", "value": token_of(client), "url": url + "/", "httpOnly": True}])
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("request", on_request)
@@ -39,6 +39,10 @@ def watched_page(browser, url, token=None, **options):
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         yield page
     assert faults == []
+
+
+def token_of(client):
+    return client.headers["Authorization"].removeprefix("Bearer ")
 
 
 def node(app, name):

@@ -1,4 +1,4 @@
-"""A workflow with a node in every state, and a child. Its node 8 fails until the file named by "flag" exists."""
+"""A workflow with a node in every state, and a child. Its node 8 always fails."""
 
 from tests.plugin.workflows import decision, job, nested, workflow
 
@@ -6,10 +6,10 @@ PASSWORD = "hunter2-secret"
 MARKUP = '<img src=x onerror="document.title=1">'
 
 SCRIPTS = {
-    1: 'sleep 1; echo "rows=18240" >> "$POWERDAG_APPEND"; echo 18240 orders',
+    1: 'sleep 1; echo "rows=18240" >> "$POWERDAG_APPEND"; echo 18240 orders "$@"',
     5: "echo 汇率服务超时; exit 1",
     6: "sleep 1; echo refunds",
-    8: 'test -e "$CTX_flag" || { echo 对账差额 12.50 元; exit 1; }; echo balanced',
+    8: "echo 对账差额 12.50 元; exit 1",
 }
 
 PARENT = workflow(
@@ -40,3 +40,15 @@ CHILD = workflow(
     wfName="重建数据仓库",
 )
 BUNDLE = {"workflows": [PARENT, CHILD]}
+
+
+def wide(columns=25, rows=40):
+    """A thousand nodes in one task, each after two of the row above."""
+    nodes = [job(number, f"分区 {number}", jobId=1) for number in range(columns * rows)]
+    edges = (
+        f"{(row - 1) * columns + above}>{row * columns + column}"
+        for row in range(1, rows)
+        for column in range(columns)
+        for above in (column, column + 1 if column + 1 < columns else column - 1)
+    )
+    return workflow(nodes, " ".join(edges), execution="fused") | {"jobs": [{"id": 1, "processorInfo": "builtins:bool"}]}

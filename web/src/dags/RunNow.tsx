@@ -12,10 +12,10 @@ export function RunNow({ dag }: { dag: Dag }) {
   const client = useQueryClient();
   const [open, setOpen] = useState(false);
   const [text, setText] = useState("");
-  const [unpause, setUnpause] = useState(true);
+
   const start = useMutation({
     async mutationFn() {
-      if (dag.paused && unpause) {
+      if (dag.paused) {
         await call(`${airflowDagUrl(dagId)}?update_mask=is_paused`, "PATCH", JSON.stringify({ is_paused: false }));
       }
       return call<{ runId: string }>(`${dagUrl(dagId)}/runs`, "POST", JSON.stringify({ initParams: text || null }));
@@ -34,7 +34,7 @@ export function RunNow({ dag }: { dag: Dag }) {
       {open && (
         <Dialog
           title={`Run ${name || dagId}`}
-          action="Run"
+          action={dag.paused ? "Unpause and run" : "Run"}
           state={start}
           onConfirm={start.mutate}
           onClose={() => setOpen(false)}
@@ -49,12 +49,7 @@ export function RunNow({ dag }: { dag: Dag }) {
             />
           </label>
           <p className="muted">A JSON object becomes the context. Other text is stored under the key initParams.</p>
-          {dag.paused && (
-            <label className="check">
-              <input type="checkbox" checked={unpause} onChange={(event) => setUnpause(event.target.checked)} />
-              Unpause the DAG, which also starts its schedule. Until then the run waits.
-            </label>
-          )}
+          {dag.paused && <p className="note warning">The DAG is paused. Unpausing it also starts its schedule.</p>}
         </Dialog>
       )}
     </>

@@ -1,0 +1,60 @@
+"""One Airflow for this folder's tests: under a URL prefix, with saving on, and with per-DAG permissions."""
+
+import pytest
+
+from tests.airflow_stack import Airflow
+from tests.plugin import showcase
+from tests.plugin.browser import chromium, page_for
+
+SETTINGS = {
+    "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+    "AIRFLOW__POWERDAG__ALLOW_SAVING": "True",
+    "AIRFLOW__FAB__AUTH_RATE_LIMITED": "False",
+}
+PARTS = ("DAG Runs", "Task Instances", "XComs", "DAG Code")
+
+
+def add_user(airflow, name, role):
+    airflow.passwords[name] = airflow.passwords["viewer"]
+    user = {"username": name, "email": f"{name}@example.com", "first_name": name, "last_name": name}
+    airflow.api(
+        "POST", "/auth/fab/v1/users", json=user | {"password": airflow.passwords[name], "roles": [{"name": role}]}
+    )
+
+
+@pytest.fixture(scope="package")
+def airflow(tmp_path_factory):
+    """Besides admin and viewer it has the user "owner", who may do anything to the DAG "settlement" alone."""
+    with Airflow(tmp_path_factory.mktemp("airflow"), SETTINGS, prefix="/tools/airflow") as airflow:
+        airflow.add("showcase", showcase.BUNDLE, parse=False)
+        airflow.add("wide", showcase.wide())
+        admin = ["-u", "admin", "-p", airflow.passwords["admin"], "-e", "admin@example.com", "-f", "a", "-l", "a"]
+        airflow.cli("users", "create", "--role", "Admin", *admin)
+        airflow.wait_for_dag("settlement")
+        rights = [("can_create", "DAG Runs"), *(("can_read", each) for each in (*PARTS, "DAG:settlement"))]
+        rights += [("can_edit", each) for each in (*PARTS[:2], "DAG:settlement")]
+        actions = [{"action": {"name": action}, "resource": {"name": resource}} for action, resource in rights]
+        airflow.api("POST", "/auth/fab/v1/roles", json={"name": "Owner", "actions": actions})
+        add_user(airflow, "viewer", "Viewer")
+        add_user(airflow, "owner", "Owner")
+        yield airflow
+
+
+@pytest.fixture(scope="package")
+def failed_run(airflow):
+    """A run of "settlement" that failed at its node 8. No test changes it."""
+    run_id = airflow.run("settlement", {"mode": "full", "day": "2030-01-31"})
+    assert airflow.wait("settlement", run_id)["failedNode"] == 8
+    return run_id
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, airflow):
+    with page_for(browser, airflow, airflow.http) as page:
+        yield page
