@@ -20,13 +20,18 @@ def check(script: str, language: str) -> list[str]:
     return list(_compile(script, language).warnings)
 
 
-def decide(script: str, language: str, context: Mapping[str, str], upstream: Mapping[str, object]) -> bool:
-    """Run the script. Raises JobFailed unless it gives a Boolean or a number, which is true above zero."""
+def decide(
+    script: str, language: str, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None = None
+) -> bool:
+    """Run the script. Raises JobFailed unless it gives a Boolean or a number, which is true above zero.
+
+    Its dates are in `timezone`, an IANA name, or else in the machine's zone.
+    """
     try:
         compiled = _compile(script, language)
     except BadInput as error:
         raise JobFailed(str(error)) from None
-    return compiled.decide(context, upstream)
+    return compiled.decide(context, upstream, timezone)
 
 
 @lru_cache(maxsize=4096)

@@ -119,7 +119,7 @@ class JmespathScript:
         if count < len(wanted) or (count > len(wanted) and not wanted[-1].get("variadic")):
             raise refusal(source, source.find(name), f"`{name}` takes {len(wanted)} argument(s), not {count}")
 
-    def decide(self, context: Mapping[str, str], upstream: Mapping[str, object]) -> bool:
+    def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool:
         try:
             with budget.limited():
                 values = {

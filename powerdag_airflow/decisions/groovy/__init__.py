@@ -16,7 +16,7 @@ from powerdag_airflow.decisions.groovy.runtime.arithmetic import convert
 from powerdag_airflow.decisions.groovy.runtime.classes import type_name
 from powerdag_airflow.decisions.groovy.runtime.containers import Map
 from powerdag_airflow.decisions.groovy.runtime.errors import Thrown, Unsupported
-from powerdag_airflow.decisions.groovy.runtime.values import NUMBERS, from_units, to_units
+from powerdag_airflow.decisions.groovy.runtime.values import NUMBERS, TIMEZONE, from_units, to_units
 from powerdag_airflow.decisions.groovy.syntax.nodes import Refused
 from powerdag_airflow.decisions.groovy.syntax.statements import parse
 from powerdag_airflow.decisions.groovy.traps import find_traps
@@ -44,10 +44,13 @@ class GroovyScript:
             binding["upstream"] = Upstream(upstream)
         return Interpreter(self.program, binding).body(self.program.tree, {})
 
-    def decide(self, context: Mapping[str, str], upstream: Mapping[str, object]) -> bool:
+    def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool:
+        TIMEZONE.set(timezone)
         try:
             with budget.limited():
                 value = self.evaluate(context, upstream)
+        except OverflowError:
+            raise JobFailed("the decision's script makes a date or number that is out of range") from None
         except (Thrown, Unsupported) as error:
             reason = f"{error.kind or 'RuntimeException'}: {error.message}" if isinstance(error, Thrown) else str(error)
             place = locate(self.source, error.at or 0)

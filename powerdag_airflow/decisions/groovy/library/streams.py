@@ -1,1 +1,198 @@
-"""Loaded when a script first needs it."""
+"""Java's streams, Collectors and Optional. A stream is lazy and can be read once, as in Java."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
+from itertools import islice
+from typing import Any
+
+from powerdag_airflow.decisions.groovy.library.iteration import comparing, gather, group_by, holds, itself
+from powerdag_airflow.decisions.groovy.runtime.arithmetic import add, convert
+from powerdag_airflow.decisions.groovy.runtime.casts import Type, cast
+from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, declare
+from powerdag_airflow.decisions.groovy.runtime.compare import natural
+from powerdag_airflow.decisions.groovy.runtime.containers import SEQUENCES, Map, Set, items
+from powerdag_airflow.decisions.groovy.runtime.dispatch import define, invoke
+from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
+from powerdag_airflow.decisions.groovy.runtime.operators import make_range
+from powerdag_airflow.decisions.groovy.runtime.values import Closure, Long, Object
+
+_PRIMITIVES = {"Int": int, "Long": Long, "Double": float}
+
+
+class Stream(Object):
+    """`kind` is the type of an IntStream's items, or of its like. `size` is set where Java knows it unread."""
+
+    def __init__(self, values: Iterable[Any], kind: type | None = None, size: int | None = None) -> None:
+        self.values: Iterable[Any] | None = values
+        self.kind, self.size = kind, size
+
+    def __iter__(self) -> Iterator[Any]:
+        values, self.values = self.values, None
+        return iter(values) if values is not None else throw("IllegalStateException", "the stream has been used")
+
+
+class Optional(Object):
+    def __init__(self, value: Any = None) -> None:
+        self.value = value
+
+    def truth(self) -> bool:
+        return self.value is not None
+
+    def key(self) -> Any:
+        unsupported("comparing an Optional")
+
+    def get(self) -> Any:
+        return self.value if self.truth() else throw("NoSuchElementException", "No value present", exact=True)
+
+
+class Collector(Object):
+    def __init__(self, collect: Callable[[list[Any]], Any]) -> None:
+        self.collect = collect
+
+
+def _stream(source: Any) -> Stream:
+    return Stream(
+        items(source), {"int": int, "long": Long, "double": float}.get(getattr(source, "element", "")), len(source)
+    )
+
+
+def _present(value: Any) -> Optional:
+    return Optional(value) if value is not None else throw("NullPointerException", "the value is null")
+
+
+def _first(values: Iterable[Any]) -> Optional:
+    return next(map(_present, values), Optional())
+
+
+def _map(stream: Stream, closure: Callable[[Any], Any], kind: type | None) -> Stream:
+    values = map(closure, stream)
+    if kind:
+        wanted = Type(BY_SIMPLE_NAME["double" if kind is float else kind.__name__.lower()])
+        values = map(partial(cast, wanted=wanted), values)
+    return Stream(values, kind, stream.size)
+
+
+def _later(make: Callable[[], Iterable[Any]]) -> Iterator[Any]:
+    yield from make()
+
+
+def _sorted(stream: Stream, closure: Closure | None = None) -> Stream:
+    key = comparing(closure) if closure else natural
+    return Stream(_later(partial(sorted, iter(stream), key=key)), stream.kind, stream.size)
+
+
+def _slice(stream: Stream, start: int, end: int | None) -> Stream:
+    if min(start, end or 0) < 0:
+        throw("IllegalArgumentException", "the count is negative")
+    return Stream(islice(stream, start, end), stream.kind)
+
+
+def _sum(stream: Stream) -> Any:
+    if stream.kind is not float:
+        return reduce(add, stream, stream.kind(0)) if stream.kind else unsupported("sum() with no mapToInt()")
+    # Java sums doubles by Kahan's method.
+    total = error = 0.0
+    for value in stream:
+        value -= error
+        total, error = total + value, (total + value - total) - value
+    return total - error
+
+
+def _average(stream: Stream) -> Optional:
+    values = gather(stream) if stream.kind else unsupported("average() with no mapToInt()")
+    total = _sum(Stream(values, float if stream.kind is float else Long))
+    return Optional(convert(total, float) / len(values) if values else None)
+
+
+def _extreme(stream: Stream, closure: Closure | None = None, *, pick: Callable[..., Any]) -> Optional:
+    values = gather(stream)
+    return _present(pick(values, key=comparing(closure) if closure else natural)) if values else Optional()
+
+
+def _count(stream: Stream) -> Long:
+    """Java skips the closures where the size is known."""
+    values = iter(stream)
+    return Long(sum(1 for _ in values) if stream.size is None else stream.size)
+
+
+def _grouping(closure: Closure, then: Collector | None = None) -> Collector:
+    def collect(values: list[Any]) -> Map:
+        groups = group_by(values, lambda value: _present(closure(value)).value)
+        return Map(((key, then.collect(group) if then else group) for key, group in groups.pairs()), hashed=True)
+
+    return Collector(collect)
+
+
+def _joining(separator: str = "", before: str = "", after: str = "") -> Collector:
+    return Collector(lambda values: before + invoke(BY_SIMPLE_NAME["String"], "join", separator, values) + after)
+
+
+def _range(start: int, end: int) -> Stream:
+    return Stream(items(make_range(start, max(start, end), exclusive=True)), int, max(end - start, 0))
+
+
+define(SEQUENCES, {"stream()": _stream})
+define(BY_SIMPLE_NAME["Arrays"], {"stream(items)": _stream})
+define(declare("java.util.stream.Stream", Stream), {"of(Object...)": lambda *values: _stream(list(values))})
+define(
+    declare("java.util.stream.IntStream", test=lambda value: type(value) is Stream and value.kind is int),
+    {"range(int, int)": _range, "rangeClosed(int, int)": lambda start, end: _range(start, end + 1)},
+)
+declare("java.util.stream.Collector", Collector)
+define(
+    declare("java.util.stream.Collectors"),
+    {
+        "toList()": lambda: Collector(list),
+        "toSet()": lambda: Collector(lambda values: Set(values, Map(hashed=True))),
+        "counting()": lambda: Collector(lambda values: Long(len(values))),
+        "joining(String=, String=, String=)": _joining,
+        "groupingBy(Closure, Collector=)": _grouping,
+    },
+)
+define(
+    Stream,
+    {
+        **{f"mapTo{name}(Closure)": partial(_map, kind=kind) for name, kind in _PRIMITIVES.items()},
+        "map(Closure)": lambda stream, closure: _map(stream, closure, stream.kind),
+        "mapToObj(Closure)": partial(_map, kind=None),
+        "boxed()": lambda stream: _map(stream, itself, None),
+        "filter(Closure)": lambda stream, closure: Stream(filter(holds(closure), stream), stream.kind),
+        "flatMap(Closure)": lambda stream, closure: Stream(x for item in stream for x in items(closure(item))),
+        "distinct()": lambda stream: Stream(_later(partial(Set, iter(stream))), stream.kind),
+        "sorted(Closure=)": _sorted,
+        "limit(long)": lambda stream, count: _slice(stream, 0, count),
+        "skip(long)": lambda stream, count: _slice(stream, count, None),
+        "anyMatch(Closure)": lambda stream, closure: any(map(holds(closure), stream)),
+        "allMatch(Closure)": lambda stream, closure: all(map(holds(closure), stream)),
+        "noneMatch(Closure)": lambda stream, closure: not any(map(holds(closure), stream)),
+        "findFirst findAny()": _first,
+        "count()": _count,
+        "sum()": _sum,
+        "average()": _average,
+        "max(Closure=)": partial(_extreme, pick=max),
+        "min(Closure=)": partial(_extreme, pick=min),
+        "reduce(Closure)": lambda stream, closure: Optional(reduce(closure, rest := iter(stream), next(rest, None))),
+        "reduce(Object, Closure)": lambda stream, first, closure: reduce(closure, stream, first),
+        "forEach(Closure)": lambda stream, closure: (gather(map(closure, stream)), None)[1],
+        "collect(Collector)": lambda stream, collector: collector.collect(gather(stream)),
+        "toList()": gather,
+        "toSet()": lambda stream: Set(stream, Map(hashed=True)),
+    },
+)
+define(
+    declare("java.util.Optional", Optional),
+    {"of(Object)": _present, "ofNullable(Object)": Optional, "empty()": Optional},
+)
+define(
+    Optional,
+    {
+        "isPresent()": Optional.truth,
+        "isEmpty()": lambda x: not x.truth(),
+        "get orElseThrow getAsInt getAsLong getAsDouble()": Optional.get,
+        "orElse(Object)": lambda x, other: x.value if x.truth() else other,
+        "orElseGet(Closure)": lambda x, closure: x.value if x.truth() else closure(),
+        "map(Closure)": lambda x, closure: Optional(closure(x.value)) if x.truth() else x,
+        "filter(Closure)": lambda x, closure: x if x.truth() and holds(closure)(x.value) else Optional(),
+        "ifPresent(Closure)": lambda x, closure: (x.truth() and closure(x.value), None)[1],
+    },
+)

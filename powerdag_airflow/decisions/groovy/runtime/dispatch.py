@@ -21,6 +21,7 @@ from powerdag_airflow.decisions.groovy.runtime.values import (
     Byte,
     Char,
     Closure,
+    Constant,
     GString,
     Long,
     Short,
@@ -97,9 +98,14 @@ def _bind(parameters: str, arguments: Sequence[Any], any_null: bool) -> list[Any
     return bound
 
 
+def _shared_base(target: Any) -> list[type]:
+    """Most subclasses here are different Java types, which inherit no methods."""
+    return [base for base in (Map, Constant) if isinstance(target, base)]
+
+
 def _find(target: Any, name: str, arguments: Sequence[Any], any_null: bool = False) -> Callable[[], Any] | None:
     static = type(target) is Class
-    for owner in (target, Class) if static else (Map if isinstance(target, Map) else type(target), object):
+    for owner in (target, Class) if static else (type(target), *_shared_base(target), object):
         for method in METHODS.get(name, ()):
             if owner in method.owners and (bound := _bind(method.parameters, arguments, any_null)) is not None:
                 given = bound if owner is target else [target, *bound]

@@ -8,10 +8,15 @@ import math
 import re
 import struct
 from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from decimal import Decimal
 from typing import Any
 
 from powerdag_airflow.decisions.groovy.runtime.errors import UnknownText, unsupported
+
+
+# What stands for the JVM's default time zone in this run.
+TIMEZONE: ContextVar[str | None] = ContextVar("timezone", default=None)
 
 
 class Long(int): ...

@@ -1,1 +1,0 @@
-"""Loaded when a script first needs it."""
