@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from powerdag_airflow.decisions import budget
 from powerdag_airflow.decisions.groovy.names import PRINTERS, Program
 from powerdag_airflow.decisions.groovy.runtime.casts import Type, as_type, cast
 from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, Class
@@ -15,7 +16,6 @@ from powerdag_airflow.decisions.groovy.runtime.operators import BINARY, UNARY_ME
 from powerdag_airflow.decisions.groovy.runtime.text import join, text_of
 from powerdag_airflow.decisions.groovy.runtime.values import Array, Closure, GString, StringBuilder, Unknown
 from powerdag_airflow.decisions.groovy.syntax import nodes as n
-from powerdag_airflow.decisions import budget
 
 # A frame maps the `id` of each declaration to a list of one value, which closures share.
 Frame = dict[int, list[Any]]

@@ -4,7 +4,7 @@ from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, CL
 from powerdag_airflow.decisions.groovy.runtime.dispatch import is_known
 from powerdag_airflow.decisions.groovy.syntax import nodes as n
 
-_ALWAYS = ("java.lang.", "java.util.", "java.io.", "groovy.lang.", "")
+_ALWAYS = ("java.lang.", "java.util.", "java.io.", "java.net.", "groovy.lang.", "")
 
 
 class Imports:

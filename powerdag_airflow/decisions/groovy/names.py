@@ -1,20 +1,27 @@
 """Settles what each name in a script means, and refuses the scripts that Groovy would not compile or we cannot run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from powerdag_airflow.decisions.groovy.imports import Imports
 from powerdag_airflow.decisions.groovy.runtime.casts import Type
 from powerdag_airflow.decisions.groovy.runtime.classes import Class, is_enum
-from powerdag_airflow.decisions.groovy.runtime.dispatch import getters, invoke, is_known
+from powerdag_airflow.decisions.groovy.runtime.dispatch import getters, invoke, is_known, takes
 from powerdag_airflow.decisions.groovy.runtime.errors import Thrown, Unsupported
 from powerdag_airflow.decisions.groovy.syntax import nodes as n
 
 GIVEN = ("context", "wfContext", "upstream")
 PRINTERS = ("println", "print", "printf")
 _SCRIPT_METHODS = (*PRINTERS, "sprintf")
+_TAKE_A_REGEX = ("matches", "replaceAll", "replaceFirst", "split", "find", "findAll", "eachMatch")
+_PATTERN_MAKERS = (
+    *(("Pattern", "compile"), ("String", "format"), ("DateTimeFormatter", "ofPattern")),
+    *(("SimpleDateFormat", "new"), ("DecimalFormat", "new"), ("TimeZone", "getTimeZone")),
+)
 _DELEGATING = ("with", "tap")
+_PACKAGES = ("java", "javax", "groovy", "org", "com", "cn", "tech")
 _FORBIDDEN_PROPERTIES = ("metaClass", "classLoader")
 
 
@@ -189,17 +196,26 @@ class _Resolver:
     def visit_binary(self, node: n.Node) -> None:
         rights = []
         while isinstance(node, n.Binary):
-            if node.operator in ("=~", "==~") and isinstance(node.right, n.Literal):
-                self.pattern(node.right)
+            if node.operator in ("=~", "==~"):
+                self.rehearse([node.right], _compile_pattern)
             rights.append(node.right)
             node = node.left
         self.visit_all([node, *reversed(rights)])
 
-    def pattern(self, node: n.Literal) -> None:
+    def visit_unary(self, node: n.Unary) -> None:
+        if node.operator == "~":
+            self.rehearse([node.value], _compile_pattern)
+        self.visit(node.value)
+
+    def rehearse(self, arguments: list[n.Node], use: Callable[[str], object]) -> None:
+        """Try a pattern that is written out, so that what we lack of its syntax is refused now."""
+        first = arguments[0] if arguments else None
+        if not isinstance(first, n.Literal) or type(first.value) is not str:
+            return
         try:
-            invoke(str(node.value), "bitwiseNegate")
+            use(first.value)
         except Unsupported as error:
-            raise n.Refused(node.at, str(error)) from None
+            raise n.Refused(first.at, str(error)) from None
         except Thrown:
             pass  # Groovy finds a broken pattern only when it gets there, and a script may catch that.
 
@@ -215,21 +231,31 @@ class _Resolver:
                 self.free.append((node, self.unknown(name)))
 
     def unknown(self, name: str) -> str:
-        if name in ("this", "binding", "out", "java", "javax", "groovy", "org", "com") or name.istitle():
+        if name in ("this", "binding", "out") or (name[0].isupper() and not name.isupper()):
             return f"`{name}` is unknown or not supported{self.imports.hint(name)}"
         hint = (
             self.imports.hint(name) or f"; values are in `context`, as in context.get('{name}'), and text needs quotes"
         )
         return f"`{name}` is unknown{hint}"
 
-    def class_named(self, node: n.Node) -> Class | None:
+    def dotted(self, node: n.Node) -> list[str]:
+        """The names of `a.b.c`, last first, unless `a` is a variable."""
         parts, root = [], node
         while isinstance(root, n.Property) and isinstance(root.name, n.Literal) and root.dot == ".":
             parts.append(str(root.name.value))
             root = root.target
         if not isinstance(root, n.Name) or root.name in GIVEN or self.local(root.name):
+            return []
+        return [*parts, root.name]
+
+    def refuse_unknown_class(self, node: n.Property) -> None:
+        parts = self.dotted(node)
+        if parts and parts[-1] in _PACKAGES and parts[0][:1].isupper() and not self.class_named(node.target):
+            self.imports.require(node.at, ".".join(reversed(parts)))
+
+    def class_named(self, node: n.Node) -> Class | None:
+        if not (parts := self.dotted(node)):
             return None
-        parts.append(root.name)
         if parts[0] == "class" and len(parts) > 1:
             del parts[0]
         found = self.imports.find(".".join(reversed(parts))) if parts[0][:1].isupper() else None
@@ -240,6 +266,7 @@ class _Resolver:
     def visit_property(self, node: n.Property) -> None:
         if self.class_named(node):
             return
+        self.refuse_unknown_class(node)
         name = node.name.value if isinstance(node.name, n.Literal) else None
         if name in _FORBIDDEN_PROPERTIES:
             raise n.Refused(node.at, f"`{name}` is not supported")
@@ -258,7 +285,17 @@ class _Resolver:
 
     def visit_new(self, node: n.New) -> None:
         self.visit_all(node)
-        self.static(node.at, self.program.types[id(node.type)].element, "new", f"new {node.type.name}")
+        owner = self.program.types[id(node.type)].element
+        self.static(node.at, owner, "new", f"new {node.type.name}")
+        self.static_call(owner, "new", node)
+
+    def static_call(self, owner: Class, name: str, call: n.Call | n.New) -> None:
+        spread = any(isinstance(argument, n.Spread) for argument in call.arguments)
+        if not spread and is_known(name, owner) and not takes(owner, name, len(call.arguments)):
+            shown = f"new {owner.simple}" if name == "new" else f"{owner.simple}.{name}"
+            raise n.Refused(call.at, f"`{shown}` with {len(call.arguments)} argument(s) is unknown or not supported")
+        if (owner.simple, name) in _PATTERN_MAKERS:
+            self.rehearse(call.arguments, partial(invoke, owner, name))
 
     def visit_methodreference(self, node: n.MethodReference) -> None:
         if isinstance(node.target, n.Name) and node.target.name == "this" and node.name in self.program.methods:
@@ -274,7 +311,10 @@ class _Resolver:
             delegating = name in _DELEGATING
             if owner := self.class_named(callee.target):
                 self.static(callee.at, owner, name, f"{owner.simple}.{name}")
+                self.static_call(owner, name, node)
             else:
+                if name in _TAKE_A_REGEX:
+                    self.rehearse(node.arguments, _compile_pattern)
                 self.visit(callee.target)
                 self.called.append(n.Literal(callee.at, name))
         elif isinstance(callee, n.Name) and not self.local(callee.name):
@@ -291,6 +331,10 @@ class _Resolver:
             self.program.static_owners[id(callee)] = member
         elif not (self.delegated and is_known(callee.name)):
             self.free.append((callee, f"the method `{callee.name}` is unknown or not supported"))
+
+
+def _compile_pattern(source: str) -> object:
+    return invoke(source, "bitwiseNegate")
 
 
 def _signature(method: n.Method) -> list[object]:

@@ -46,15 +46,23 @@ def _number(value: Any, letter: str, flags: str, width: int, places: str | None)
     return sign + digits.rjust(width - len(sign) if "0" in flags else 0, "0")
 
 
+def _specifiers(pattern: str) -> list[re.Match[str]]:
+    budget.check_items(pattern.count("%"))
+    specifiers = list(_SPECIFIER.finditer(pattern))
+    for found in specifiers:
+        flags, letter = found[2], found[5]
+        if letter is not None and found[0] not in ("%%", "%n") and not set(f"-{flags}") <= set(_FLAGS.get(letter, "")):
+            unsupported(f"`{found[0]}` in a format")
+    return specifiers
+
+
 def _pieces(pattern: str, values: tuple[Any, ...]) -> Iterator[str]:
     used = 0
-    for found in _SPECIFIER.finditer(pattern):
+    for found in _specifiers(pattern):
         position, flags, width, places, letter = found.groups()
         if letter is None or found[0] in ("%%", "%n"):
             yield {"%%": "%", "%n": "\n"}.get(found[0], found[0])
             continue
-        if letter not in _FLAGS or not set(flags) <= set(_FLAGS[letter]):
-            unsupported(f"`{found[0]}` in a format")
         used += not position
         if (index := int(position or used)) > len(values) or (not width and set(flags) & set("-0")):
             _misfit(f"`{found[0]}` lacks its value or its width")

@@ -27,6 +27,17 @@ def holds(closure: Function) -> Callable[[Any], bool]:
     return lambda item: truth(closure(item))
 
 
+def returned(value: Any, kind: type) -> Any:
+    """Where a closure stands for a Java interface, its result is not converted."""
+    if type(value) is not kind:
+        throw("NullPointerException" if value is None else "ClassCastException", "the closure gave the wrong type")
+    return value
+
+
+def predicate(closure: Function) -> Callable[[Any], bool]:
+    return lambda item: bool(returned(closure(item), bool))
+
+
 def gather(values: Iterable[Any]) -> list[Any]:
     found = []
     for value in values:

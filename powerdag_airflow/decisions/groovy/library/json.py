@@ -8,9 +8,9 @@ from typing import Any
 
 from powerdag_airflow.decisions import budget
 from powerdag_airflow.decisions.groovy.runtime.arithmetic import parse
-from powerdag_airflow.decisions.groovy.runtime.classes import declare, type_name
+from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, declare, type_name
 from powerdag_airflow.decisions.groovy.runtime.containers import SEQUENCES, Entry, Map, items
-from powerdag_airflow.decisions.groovy.runtime.dispatch import define
+from powerdag_airflow.decisions.groovy.runtime.dispatch import define, invoke
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
 from powerdag_airflow.decisions.groovy.runtime.text import join, text_of
 from powerdag_airflow.decisions.groovy.runtime.values import (
@@ -107,4 +107,8 @@ def _to_json(value: Any) -> str:
 define(declare("groovy.json.JsonSlurper", JsonSlurper), {"new()": JsonSlurper})
 define(declare("groovy.json.JsonSlurperClassic", JsonSlurper), {"new()": lambda: JsonSlurper(classic=True)})
 define(JsonSlurper, {"parseText(String?)": _parse_text})
+define(
+    JsonSlurper,
+    {"parse(items)": lambda slurper, data: _parse_text(slurper, invoke(BY_SIMPLE_NAME["String"], "new", data))},
+)
 define(declare("groovy.json.JsonOutput"), {"toJson(Object)": _to_json})

@@ -5,7 +5,15 @@ from functools import partial
 from typing import Any
 
 from powerdag_airflow.decisions import budget
-from powerdag_airflow.decisions.groovy.library.iteration import alike, comparing, gather, holds, similar, sort_key
+from powerdag_airflow.decisions.groovy.library.iteration import (
+    alike,
+    comparing,
+    gather,
+    holds,
+    predicate,
+    similar,
+    sort_key,
+)
 from powerdag_airflow.decisions.groovy.library.objects import same
 from powerdag_airflow.decisions.groovy.library.strings import borders, from_end
 from powerdag_airflow.decisions.groovy.runtime.arithmetic import convert
@@ -134,7 +142,8 @@ def _replace(source: Any, values: list[Any]) -> Any:
 
 
 def _sorted(source: Any, closure: Closure | None = None) -> Any:
-    values = sorted(listed(source), key=sort_key(closure))
+    # With nothing to compare, the closure is never called.
+    values = sorted(listed(source), key=sort_key(closure)) if len(source) > 1 else listed(source)
     return Array(source.element, values) if type(source) is Array else values
 
 
@@ -352,7 +361,8 @@ define(
         "leftShift(Object)": lambda source, value: (_add_all(source, [value]), source)[1],
         "addAll(items)": _add_all,
         "unique(Closure=)": lambda source, closure=None: _replace(source, _unique(source, closure)),
-        "removeAll removeIf(Closure)": lambda source, closure: _keep(source, lambda item: not holds(closure)(item)),
+        "removeIf(Closure)": lambda source, closure: _keep(source, lambda item: not predicate(closure)(item)),
+        "removeAll(Closure)": lambda source, closure: _keep(source, lambda item: not holds(closure)(item)),
         "removeAll(items)": lambda source, other: _keep(source, lambda item: not _contains(other, item)),
         "retainAll(Closure)": lambda source, closure: _keep(source, holds(closure)),
         "retainAll(items)": lambda source, other: _keep(source, partial(_contains, other)),

@@ -6,7 +6,7 @@ from typing import Any
 from powerdag_airflow.decisions.groovy.library.objects import same
 from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, declare
 from powerdag_airflow.decisions.groovy.runtime.compare import equal, natural, truth
-from powerdag_airflow.decisions.groovy.runtime.containers import LISTS, Entry, Map, Set, View, items, key_of, listed
+from powerdag_airflow.decisions.groovy.runtime.containers import LISTS, Entry, Map, Set, View, items, listed
 from powerdag_airflow.decisions.groovy.runtime.dispatch import define, invoke
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
 from powerdag_airflow.decisions.groovy.runtime.values import Array, Closure, GString

@@ -173,7 +173,7 @@ _ON_TEXT: dict[str, Callable[..., Any]] = {
     "replaceFirst(#, String)": partial(Matcher.replace, once=True),
     "replaceFirst(#, Closure)": partial(Matcher.replace, once=True),
     "find(#)": lambda matcher: matcher.group() if matcher.find() else None,
-    "find(#, Closure)": lambda matcher, closure: closure(_groups(matcher.found)) if matcher.find() else None,
+    "find(#, Closure)": lambda matcher, closure: text_of(closure(_groups(matcher.found))) if matcher.find() else None,
     "findAll(#)": lambda matcher: gather(matcher.group() for _ in matcher.finds()),
     "findAll(#, Closure)": lambda matcher, closure: gather(map(closure, matcher)),
     "eachMatch(#, Closure)": lambda matcher, closure: (gather(map(closure, matcher)), to_units(matcher.subject))[1],

@@ -5,9 +5,8 @@ from functools import partial, reduce
 from itertools import islice
 from typing import Any
 
-from powerdag_airflow.decisions.groovy.library.iteration import comparing, gather, group_by, holds, itself
+from powerdag_airflow.decisions.groovy.library.iteration import comparing, gather, group_by, itself, predicate, returned
 from powerdag_airflow.decisions.groovy.runtime.arithmetic import add, convert
-from powerdag_airflow.decisions.groovy.runtime.casts import Type, cast
 from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, declare
 from powerdag_airflow.decisions.groovy.runtime.compare import natural
 from powerdag_airflow.decisions.groovy.runtime.containers import SEQUENCES, Map, Set, items
@@ -67,8 +66,7 @@ def _first(values: Iterable[Any]) -> Optional:
 def _map(stream: Stream, closure: Callable[[Any], Any], kind: type | None) -> Stream:
     values = map(closure, stream)
     if kind:
-        wanted = Type(BY_SIMPLE_NAME["double" if kind is float else kind.__name__.lower()])
-        values = map(partial(cast, wanted=wanted), values)
+        values = map(partial(returned, kind=kind), values)
     return Stream(values, kind, stream.size)
 
 
@@ -123,6 +121,14 @@ def _grouping(closure: Closure, then: Collector | None = None) -> Collector:
     return Collector(collect)
 
 
+def _to_map(key: Closure, value: Closure, values: list[Any]) -> Map:
+    made = Map(hashed=True)
+    for item in values:
+        if made.put(key(item), _present(value(item)).value) is not None:
+            throw("IllegalStateException", "two items have the same key")
+    return made
+
+
 def _joining(separator: str = "", before: str = "", after: str = "") -> Collector:
     return Collector(lambda values: before + invoke(BY_SIMPLE_NAME["String"], "join", separator, values) + after)
 
@@ -132,6 +138,7 @@ def _range(start: int, end: int) -> Stream:
 
 
 define(SEQUENCES, {"stream()": _stream})
+define(str, {"lines()": lambda text: Stream(items(invoke(text, "readLines")))})
 define(BY_SIMPLE_NAME["Arrays"], {"stream(items)": _stream})
 define(declare("java.util.stream.Stream", Stream), {"of(Object...)": lambda *values: _stream(list(values))})
 define(
@@ -146,6 +153,7 @@ define(
         "toSet()": lambda: Collector(lambda values: Set(values, Map(hashed=True))),
         "counting()": lambda: Collector(lambda values: Long(len(values))),
         "joining(String=, String=, String=)": _joining,
+        "toMap(Closure, Closure)": lambda key, value: Collector(partial(_to_map, key, value)),
         "groupingBy(Closure, Collector=)": _grouping,
     },
 )
@@ -156,15 +164,15 @@ define(
         "map(Closure)": lambda stream, closure: _map(stream, closure, stream.kind),
         "mapToObj(Closure)": partial(_map, kind=None),
         "boxed()": lambda stream: _map(stream, itself, None),
-        "filter(Closure)": lambda stream, closure: Stream(filter(holds(closure), stream), stream.kind),
+        "filter(Closure)": lambda stream, closure: Stream(filter(predicate(closure), stream), stream.kind),
         "flatMap(Closure)": lambda stream, closure: Stream(x for item in stream for x in items(closure(item))),
         "distinct()": lambda stream: Stream(_later(partial(Set, iter(stream))), stream.kind),
         "sorted(Closure=)": _sorted,
         "limit(long)": lambda stream, count: _slice(stream, 0, count),
         "skip(long)": lambda stream, count: _slice(stream, count, None),
-        "anyMatch(Closure)": lambda stream, closure: any(map(holds(closure), stream)),
-        "allMatch(Closure)": lambda stream, closure: all(map(holds(closure), stream)),
-        "noneMatch(Closure)": lambda stream, closure: not any(map(holds(closure), stream)),
+        "anyMatch(Closure)": lambda stream, closure: any(map(predicate(closure), stream)),
+        "allMatch(Closure)": lambda stream, closure: all(map(predicate(closure), stream)),
+        "noneMatch(Closure)": lambda stream, closure: not any(map(predicate(closure), stream)),
         "findFirst findAny()": _first,
         "count()": _count,
         "sum()": _sum,
@@ -192,7 +200,7 @@ define(
         "orElse(Object)": lambda x, other: x.value if x.truth() else other,
         "orElseGet(Closure)": lambda x, closure: x.value if x.truth() else closure(),
         "map(Closure)": lambda x, closure: Optional(closure(x.value)) if x.truth() else x,
-        "filter(Closure)": lambda x, closure: x if x.truth() and holds(closure)(x.value) else Optional(),
+        "filter(Closure)": lambda x, closure: x if x.truth() and predicate(closure)(x.value) else Optional(),
         "ifPresent(Closure)": lambda x, closure: (x.truth() and closure(x.value), None)[1],
     },
 )

@@ -21,6 +21,7 @@ from powerdag_airflow.decisions.groovy.runtime.values import (
     BigInt,
     Byte,
     Char,
+    Closure,
     Float,
     GString,
     Long,
@@ -115,6 +116,13 @@ def _tokenize(text: str, separators: str = " \t\n\r\f") -> list[str]:
 
 def _lines(text: str) -> list[str]:
     return pieces(text, r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
+
+
+def _each_line(text: str, closure: Closure) -> Any:
+    result = None
+    for number, line in enumerate(_lines(text)):
+        result = closure(line, number) if closure.arity == 2 else closure(line)
+    return result
 
 
 def _read(text: str, kind: type) -> Any:
@@ -313,6 +321,7 @@ define(
         "tokenize(Character)": _tokenize,
         "split()": lambda text: Array("String", _tokenize(text)),
         "readLines()": _lines,
+        "eachLine(Closure)": _each_line,
         "toList()": listed,
         "toCharArray getChars()": lambda text: Array("char", map(Char, listed(text))),
         "getBytes(String=)": _bytes,

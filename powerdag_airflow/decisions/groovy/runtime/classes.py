@@ -77,7 +77,7 @@ def is_enum(owner: Class) -> bool:
 
 def load_rare_classes() -> None:
     """Most scripts need no dates, streams or formats, and start sooner without them."""
-    for module in ("streams", "formats", "dates"):
+    for module in ("streams", "formats", "dates", "encodings"):
         import_module(f"powerdag_airflow.decisions.groovy.library.{module}")
 
 

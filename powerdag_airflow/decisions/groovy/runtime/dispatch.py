@@ -67,6 +67,16 @@ def is_known(name: str, owner: Class | None = None) -> bool:
     )
 
 
+def takes(owner: Class, name: str, count: int) -> bool:
+    """Whether a static method or constructor takes so many arguments."""
+    for method in METHODS[name]:
+        kinds = method.parameters.split(", ") if method.parameters else []
+        least = sum(kind[-1] not in "=." for kind in kinds)
+        if owner in method.owners and least <= count and (count <= len(kinds) or method.parameters.endswith("...")):
+            return True
+    return False
+
+
 def getters(name: str) -> tuple[str, str]:
     suffix = name[:1].upper() + name[1:]
     return f"get{suffix}", f"is{suffix}"
@@ -109,7 +119,7 @@ def _find(target: Any, name: str, arguments: Sequence[Any], any_null: bool = Fal
         for method in METHODS.get(name, ()):
             if owner in method.owners and (bound := _bind(method.parameters, arguments, any_null)) is not None:
                 given = bound if owner is target else [target, *bound]
-                return lambda: method.function(*given)  # noqa: B023
+                return lambda: method.function(*given)
     return None
 
 

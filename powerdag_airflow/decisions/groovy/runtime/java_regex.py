@@ -84,7 +84,7 @@ class _Translator:
     def atom(self, token: re.Match[str]) -> str:
         text = token[0]
         if text in "*+?{":
-            if text == "{" or self.at > 1 and self.source[self.at - 2] in "*+?}) ":
+            if text == "{" or (self.at > 1 and self.source[self.at - 2] in "*+?}) "):
                 unsupported(f"`{text}` in this place of a regular expression")
             return malformed(f"`{text}` has nothing to repeat")
         if text == "|":

@@ -6,12 +6,12 @@ from typing import Any
 
 from powerdag_airflow.decisions.groovy.runtime import arithmetic
 from powerdag_airflow.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, type_name
-from powerdag_airflow.decisions.groovy.runtime.compare import compare, compare_text, equal
+from powerdag_airflow.decisions.groovy.runtime.compare import compare, equal
 from powerdag_airflow.decisions.groovy.runtime.containers import Range
 from powerdag_airflow.decisions.groovy.runtime.dispatch import invoke
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
 from powerdag_airflow.decisions.groovy.runtime.text import text_of
-from powerdag_airflow.decisions.groovy.runtime.values import NUMBERS, STRINGS, Char, Constant, Object
+from powerdag_airflow.decisions.groovy.runtime.values import NUMBERS, Char, Constant
 
 _METHODS = {
     **{"+": "plus", "-": "minus", "*": "multiply", "/": "div", "%": "mod", "**": "power"},
@@ -22,14 +22,6 @@ UNARY_METHODS = {"-": "negative", "+": "positive", "~": "bitwiseNegate", "++": "
 
 def is_case(case: Any, value: Any) -> bool:
     return value is None if case is None else bool(invoke(case, "isCase", value))
-
-
-def spaceship(left: Any, right: Any) -> int:
-    if type(left) in STRINGS and type(right) in STRINGS:
-        return compare_text(text_of(left), text_of(right))
-    if isinstance(left, Object) and type(left) is type(right):
-        return int(invoke(left, "compareTo", right))
-    return compare(left, right)
 
 
 def make_range(first: Any, last: Any, exclusive: bool = False) -> Range:
@@ -72,7 +64,7 @@ BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "<=": lambda left, right: compare(left, right) <= 0,
     ">": lambda left, right: compare(left, right) > 0,
     ">=": lambda left, right: compare(left, right) >= 0,
-    "<=>": spaceship,
+    "<=>": compare,
     "in": lambda left, right: is_case(right, left),
     "!in": lambda left, right: not is_case(right, left),
     "..": make_range,

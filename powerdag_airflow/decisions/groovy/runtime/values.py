@@ -14,7 +14,6 @@ from typing import Any
 
 from powerdag_airflow.decisions.groovy.runtime.errors import UnknownText, unsupported
 
-
 # What stands for the JVM's default time zone in this run.
 TIMEZONE: ContextVar[str | None] = ContextVar("timezone", default=None)
 

@@ -45,6 +45,12 @@ class Duration(Object):
     def key(self) -> Hashable:
         return Duration, self.micros
 
+    def text(self) -> str:
+        minutes, micros = divmod(abs(self.micros), m.MICROS["MINUTES"])
+        counts = *divmod(minutes, 60), f"{micros / m.SECOND:f}".rstrip("0").rstrip(".") if micros else 0
+        parts = (f"{'-' * (self.micros < 0)}{count}{unit}" for count, unit in zip(counts, "HMS", strict=True) if count)
+        return f"PT{''.join(parts) or '0S'}"
+
 
 class Period(Object):
     def __init__(self, years: int = 0, months: int = 0, days: int = 0) -> None:
@@ -64,7 +70,8 @@ def _require(moment: m.Moment, unit: str) -> None:
 
 
 def _elapse(moment: m.Moment, micros: int) -> Any:
-    return moment.moved(m.at_micros(m.micros_of(moment.at) + micros, moment.zone if moment.zoned else m.UTC))
+    zone = moment.zone if moment.zoned else m.UTC
+    return type(moment)(m.at_micros(m.micros_of(moment.at) + micros, zone), zone)
 
 
 def move(moment: m.Moment, amount: int, unit: str, direction: int = 1) -> Any:

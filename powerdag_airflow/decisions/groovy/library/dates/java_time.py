@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from powerdag_airflow.decisions.groovy.library.dates import moments as m
-from powerdag_airflow.decisions.groovy.runtime.classes import Class, declare
+from powerdag_airflow.decisions.groovy.runtime.classes import Class, declare, declare_enum
 from powerdag_airflow.decisions.groovy.runtime.compare import sign
 from powerdag_airflow.decisions.groovy.runtime.dispatch import define
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
@@ -20,10 +20,34 @@ class TemporalAdjuster(Object):
         self.adjust = adjust
 
 
+class TemporalField(Constant):
+    def text(self) -> str:
+        unsupported("using a date's field as text")
+
+
+_FIELDS: dict[str, Callable[[datetime], int]] = {
+    "YEAR": lambda at: at.year,
+    "MONTH_OF_YEAR": lambda at: at.month,
+    "DAY_OF_MONTH": lambda at: at.day,
+    "DAY_OF_WEEK": datetime.isoweekday,
+    "DAY_OF_YEAR": m.day_of_year,
+}
+_ISO_FIELDS: dict[str, Callable[[datetime], int]] = {
+    "QUARTER_OF_YEAR": lambda at: (at.month + 2) // 3,
+    "WEEK_OF_WEEK_BASED_YEAR": lambda at: at.isocalendar().week,
+}
+
+
 def _numbered(owner: Class, number: int) -> Any:
     if not 1 <= number <= len(owner.constants):
         throw("DateTimeException", f"there is no {owner.simple} {number}")
     return list(owner.constants.values())[number - 1]
+
+
+def _length(month: Constant, leap: bool) -> int:
+    if not m.MONTH.holds(month):
+        throw("MissingMethodException", "a day has no length")
+    return m.month_length(datetime(2000 if leap else 2001, month.ordinal + 1, 1))
 
 
 def _micros(nanos: int) -> int:
@@ -151,6 +175,10 @@ define(
     m.DATED,
     {
         "getDayOfWeek()": lambda x: _numbered(m.WEEKDAY, x.at.isoweekday()),
+        **{
+            f"get({owner})": lambda x, field: (_FIELDS | _ISO_FIELDS)[field.name](x.at)
+            for owner in ("ChronoField", "IsoFields")
+        },
         "getDayOfYear()": lambda x: m.day_of_year(x.at),
         "with(TemporalAdjuster)": lambda x, adjuster: x.moved(adjuster.adjust(x.at)),
         "with(DayOfWeek)": lambda x, day: x.moved(x.at + timedelta(days=day.ordinal - x.at.weekday())),
@@ -238,11 +266,15 @@ for _class in (m.WEEKDAY, m.MONTH):
 define(
     m.Numbered,
     {
+        "length(Boolean)": _length,
         "getValue()": lambda x: x.ordinal + 1,
         "plus(long)": lambda x, count: x.family[(x.ordinal + count) % len(x.family)],
         "minus(long)": lambda x, count: x.family[(x.ordinal - count) % len(x.family)],
     },
 )
+declare_enum("java.time.temporal.ChronoField", " ".join(_FIELDS), TemporalField)
+declare_enum("java.time.temporal.IsoFields", " ".join(_ISO_FIELDS), TemporalField)
+define(declare("java.time.Year"), {"isLeap(long)": isleap})
 declare("java.time.temporal.TemporalAdjuster", TemporalAdjuster)
 define(
     declare("java.time.temporal.TemporalAdjusters"),

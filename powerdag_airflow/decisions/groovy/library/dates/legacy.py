@@ -183,6 +183,7 @@ define(
     ),
     {"getInstance(TimeZone=)": Calendar},
 )
+define(declare("java.util.GregorianCalendar", test=lambda value: type(value) is Calendar), {"new(TimeZone=)": Calendar})
 for _kind in (Date, Calendar):
     define(
         _kind,

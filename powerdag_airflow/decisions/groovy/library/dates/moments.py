@@ -7,7 +7,6 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
-
 from powerdag_airflow.decisions.groovy.runtime.classes import declare_enum
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
 from powerdag_airflow.decisions.groovy.runtime.values import TIMEZONE, Constant, Object
@@ -128,7 +127,10 @@ class Moment(Object):
             self.at = at_micros(micros_of(at.replace(tzinfo=zone.rules)), zone)
 
     def moved(self, at: datetime) -> Any:
-        return type(self)(at, self.zone)
+        """Of a time that the clocks show twice, Java takes the one with the offset that it had."""
+        fold = self.zoned and at.replace(tzinfo=self.zone.rules, fold=1).utcoffset() == self.at.utcoffset()
+        early, late = (type(self)(at.replace(fold=side), self.zone) for side in (0, 1))
+        return late if fold and late.order() > early.order() else early
 
     def key(self) -> Hashable:
         return type(self), self.order()
