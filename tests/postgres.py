@@ -1,28 +1,26 @@
 """A real, throw-away PostgreSQL server on loopback.
 
-    with Postgres() as server:
-        server.uri, server.port, server.query("select 1"), server.restart()
-
-The test is skipped where the server's programs are missing.
+with Postgres() as server:
+    server.uri, server.port, server.query("select 1"), server.restart()
 """
 
 import os
 import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
+from glob import glob
 from pathlib import Path
 
-import pytest
+from tests.airflow_stack import free_port
+from tests.programs import needs
 
 
 def _programs():
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not found:
-        pytest.skip("PostgreSQL's server programs are not installed")
-    return Path(found).resolve().parent
+    # Debian keeps the server's programs off PATH.
+    folders = [os.environ["PATH"], *sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True)]
+    return Path(needs("initdb", "pg_ctl", path=os.pathsep.join(folders))).resolve().parent
 
 
 class Postgres:
@@ -89,9 +87,7 @@ class Postgres:
         (self._folder / "password").chmod(0o644)
         options = ["--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--locale=C", "--no-sync"]
         self._run("initdb", "--pgdata=data", f"--username={self.user}", *options)
-        with socket.socket() as probe:
-            probe.bind((self.host, 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         with (self._folder / "data" / "postgresql.conf").open("a") as conf:
             conf.writelines(f"{name} = '{value}'\n" for name, value in {**self._settings, "port": self.port}.items())
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -10,20 +9,16 @@ import uuid
 from pathlib import Path
 
 import httpx
-import pytest
 
 from powerdag_airflow.gateway import remote
 from powerdag_airflow.job_context import JobContext
 from powerdag_airflow.model import Job
+from tests.airflow_stack import free_port
+from tests.programs import needs
 
 APP = Path(__file__).parent / "app"
 TOKEN = "a-token-for-these-tests"
 POWERDAG = [sys.executable, "-m", "powerdag_airflow"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def until(condition, seconds=90):
@@ -114,9 +109,7 @@ class Running:
 
 def build_app(folder, version):
     """Compile the test app against this version of powerjob-worker, and return its class path."""
-    for program in ("java", "javac", "mvn"):
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+    needs("java", "javac", "mvn")
     shutil.copy(APP / "pom.xml", folder)
     goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath"
     subprocess.run(

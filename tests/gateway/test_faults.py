@@ -15,7 +15,8 @@ import pytest
 from powerdag_airflow.errors import JobFailed
 from powerdag_airflow.gateway import limits, remote
 from powerdag_airflow.gateway.messages import FAILED, SUCCEED
-from tests.gateway.rig import TOKEN, Gateway, free_port, until
+from tests.airflow_stack import free_port
+from tests.gateway.rig import TOKEN, Gateway, until
 
 RUNNING = 3
 

@@ -133,6 +133,14 @@ def test_a_connection_gives_the_host_and_login_and_keeps_its_secrets(serve, monk
     assert server.seen[0].headers["Authorization"] == "Basic " + base64.b64encode(b"me:hunter2").decode()
 
 
+def test_the_jobs_own_authorization_wins_over_the_connections_login(serve, monkeypatch):
+    server = serve(lambda _: (200, ""))
+    connection = {"conn_type": "http", "host": server.url, "login": "me", "password": "hunter2"}
+    monkeypatch.setenv("AIRFLOW_CONN_API", json.dumps(connection))
+    Attempt(HTTP, {"connId": "api", "url": "/orders", "headers": {"authorization": "Bearer t0ken-9"}}).run()
+    assert server.seen[0].headers["Authorization"] == "Bearer t0ken-9"
+
+
 def test_an_unreachable_server_is_named_without_its_password():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

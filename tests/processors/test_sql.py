@@ -108,7 +108,6 @@ def test_mysql_gets_a_number_only_where_it_needs_one():
 
 
 def test_another_database_through_its_own_hook(tmp_path, monkeypatch):
-    pytest.importorskip("airflow.providers.sqlite")
     monkeypatch.setenv("AIRFLOW_CONN_LITE", json.dumps({"conn_type": "sqlite", "host": str(tmp_path / "a.db")}))
     params = {"dataSourceName": "lite", "sql": "create table t as select ${v}, '%'"}
     Attempt(SQL, params, {"v": "it's"}, interpolate=True).run()

@@ -59,6 +59,8 @@ def run(ctx: JobContext, params: str, interpolate: bool) -> str:
         headers = {name: interpolation.fill(value, context, _header_value) for name, value in headers.items()}
     if request.conn_id:
         base, extra, auth = _connection(request.conn_id)
+        if "authorization" in map(str.lower, headers):  # httpx would put the login in its place.
+            auth = None
         url, headers = f"{base}/{url.lstrip('/')}", _merged(extra, headers)
     body, media_type = _body(request, context)
     if media_type:
