@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from powerdag_airflow import decisions, limits
 from powerdag_airflow.catalog import advice
 from powerdag_airflow.catalog.declared import Findings, declared_workflow
-from powerdag_airflow.catalog.faults import explain, id_of
+from powerdag_airflow.catalog.faults import Fault, explain, id_of
 from powerdag_airflow.catalog.folder import Folder
 from powerdag_airflow.catalog.index import Entry, Index
 from powerdag_airflow.catalog.jobs import CheckedJob, check_job, job_label
@@ -21,7 +21,7 @@ from powerdag_airflow.rules.plan import TOO_DEEP, pool_of
 
 
 class _TooDeep(Exception):
-    """Unwinds to the outermost workflow, since those below it may be within the limit."""
+    """Raised at twice the limit. It unwinds to a workflow that is surely past it, since those below may not be."""
 
 
 class Planner:
@@ -30,6 +30,8 @@ class Planner:
         self._planned: dict[Entry, tuple[Plan | None, Findings]] = {}
         self._jobs: dict[Entry, CheckedJob] = {}
         self._callers: list[Entry] = []
+        self._causes: dict[Entry, Fault] = {}
+        """The fault, somewhere below, for which a caller cannot be loaded."""
         self.clashes: dict[Entry, str] = {}
         """Why a workflow cannot stand beside another. Filled in before planning."""
 
@@ -48,7 +50,7 @@ class Planner:
             except BadInput as error:
                 findings.fault(str(error))
             except _TooDeep:
-                if len(self._callers) > 1:
+                if len(self._callers) > limits.WORKFLOW_NESTING:
                     raise
                 findings.fault(TOO_DEEP)
             finally:
@@ -129,11 +131,12 @@ class Planner:
         if found in self._callers:
             cycle = [*self._callers[self._callers.index(found) :], found]
             raise BadInput(f"the workflows call each other in a cycle: {' -> '.join(each.dag_id for each in cycle)}")
-        if len(self._callers) > limits.WORKFLOW_NESTING:
+        if len(self._callers) > 2 * limits.WORKFLOW_NESTING:
             raise _TooDeep
         child, findings = self.plan(found)
         if child is None:
-            raise BadInput(f"the workflow that it runs cannot be loaded: {findings.faults[0]}")
+            cause = self._causes[self._callers[-1]] = self._causes.get(found, findings.faults[0])
+            raise BadInput(f"the workflow that it runs cannot be loaded: {cause}")
         return child
 
 

@@ -98,8 +98,8 @@ def _code(kind: type[Code], value: object) -> Code:
     return found
 
 
-def coded(kind: type[IntEnum]) -> PlainValidator:
-    return PlainValidator(partial(_code, kind), json_schema_input_type=int | str)
+def coded(kind: type[IntEnum]) -> BeforeValidator:
+    return BeforeValidator(partial(_code, kind), json_schema_input_type=int | str)
 
 
 def _trimmed(value: object) -> object:
