@@ -155,8 +155,15 @@ def test_a_failure_that_the_report_does_not_explain_is_still_told(build, end, we
     ]
 
 
-def test_a_parent_names_the_node_inside_its_child_which_tells_of_itself(build, end, web):
-    end(build(HOOK, child_alarms=[HOOK]), above(failed(run_id="child_run")))
+def test_a_child_with_a_run_of_its_own_tells_of_itself(build, end, web):
+    report = above(failed())
+    report.nodes[2].child = Report(dag_id="etl_8", run_id="child_run")
+    end(build(HOOK, child_alarms=[HOOK]), report)
+    assert [request.body["failedNode"] for request in web.received] == ["load (node 2)"]
+
+
+def test_a_parent_names_the_node_inside_a_fused_child(build, end, web):
+    end(build(HOOK), above(failed()))
     assert [request.body["failedNode"] for request in web.received] == ["load > copy (node 1)"]
 
 

@@ -204,10 +204,12 @@ class FakePowerJob:
             self.nodes[node_id]["workflowId"] = workflow["id"]
         for name in ("wfName", "wfDescription", "appId", "timeExpressionType", "timeExpression"):
             workflow[name] = body.get(name)
+        life = body.get("lifeCycle")
         workflow |= {
+            "gmtModified": _now(),
             "maxWfInstanceNum": body.get("maxWfInstanceNum", 1),
             "notifyUserIds": body.get("notifyUserIds") or None,
-            "lifeCycle": workflow.get("lifeCycle") if body.get("lifeCycle") is None else body["lifeCycle"],
+            "lifeCycle": workflow.get("lifeCycle") if life is None else {"start": None, "end": None} | life,
             "status": 1 if body.get("enable", True) else 2,
             "nextTriggerSetAt": time.time(),  # Only saving works out the next fire time; enabling does not.
             "graph": (ids, edges),
@@ -222,7 +224,7 @@ class FakePowerJob:
             saved = self.nodes[node["nodeId"]]
             node |= {name: saved[name] for name in NODE_FIELDS} | {"nodeType": saved["type"]}
         view = {key: value for key, value in workflow.items() if key not in ("graph", "status", "nextTriggerSetAt")}
-        return view | STAMPS | {"enable": workflow["status"] == 1, "peworkflowDAG": {"nodes": nodes, "edges": edges}}
+        return STAMPS | view | {"enable": workflow["status"] == 1, "peworkflowDAG": {"nodes": nodes, "edges": edges}}
 
     def do_fetchWorkflow(self, form):
         return self._view(self._workflow(form["workflowId"]), filled=True)
@@ -231,10 +233,10 @@ class FakePowerJob:
         return _page([self._view(each, False) for each in self.workflows.values() if each["status"] != 99], body)
 
     def do_enableWorkflow(self, form):
-        self._workflow(form["workflowId"])["status"] = 1
+        self._workflow(form["workflowId"]).update(status=1, gmtModified=_now())
 
     def do_disableWorkflow(self, form):
-        self._workflow(form["workflowId"])["status"] = 2
+        self._workflow(form["workflowId"]).update(status=2, gmtModified=_now())
 
     def do_deleteWorkflow(self, form):
         self._workflow(form["workflowId"])["status"] = 99
@@ -294,6 +296,10 @@ class FakePowerJob:
         return _page(
             [{"wfInstanceId": str(run["wfInstanceId"]), "wfInitParams": run["wfInitParams"]} for run in runs], body
         )
+
+
+def _now():
+    return datetime.now(ZoneInfo("UTC")).isoformat(timespec="milliseconds")
 
 
 def _page(items, query):

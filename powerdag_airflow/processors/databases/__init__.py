@@ -59,7 +59,7 @@ def _hook_for(connection: "Connection") -> Any:
 
     try:
         with _discovering:
-            hook = connection.get_hook()  # type: ignore[no-untyped-call]
+            hook = connection.get_hook()
     except Exception as error:
         raise JobFailed(f"{error}; is Airflow's provider for {connection.conn_type} installed?") from None
     if not isinstance(hook, DbApiHook):
