@@ -1,5 +1,6 @@
 """Makes Airflow's own buttons and time limits do what PowerJob's would. These run in the scheduler and API server."""
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 from airflow.listeners import hookimpl
@@ -23,6 +24,15 @@ def _stored(dag_run: Any) -> "StoredRun | None":
 
 
 @hookimpl
+def on_starting(component: Any) -> None:
+    if hasattr(component, "job_type"):  # A task has none.
+        from powerdag_airflow import preload  # noqa: F401
+        from powerdag_airflow.watchdog import watch
+
+        threading.Thread(target=watch, args=[component], name="powerdag-watchdog", daemon=True).start()
+
+
+@hookimpl
 def on_dag_run_running(dag_run: Any, msg: str) -> None:
     pooled = dag_run.dag is not None and any(task.pool != "default_pool" for task in dag_run.dag.tasks)
     if pooled and (stored := _stored(dag_run)):
@@ -38,4 +48,4 @@ def on_dag_run_failed(dag_run: Any, msg: str) -> None:
         from powerdag_airflow.rules.progress import STOPPED, TIMED_OUT
 
         reason = TIMED_OUT if msg == "timed_out" else STOPPED if "manually" in msg else ""
-        after_failure(stored, reason, timed_out=reason == TIMED_OUT)
+        after_failure(stored, reason, failed=reason == TIMED_OUT)

@@ -15,6 +15,7 @@ from powerdag_airflow.rules.progress import STOPPED
 from powerdag_airflow.runs.reports import UNDER_WAY
 
 _SETTLED = ("success", "failed", "upstream_failed", "removed")
+_BEGUN = set(UNDER_WAY) - {"up_for_reschedule"}  # Airflow reschedules a task whose DAG it cannot find.
 
 
 def stop_tree(stored: StoredRun) -> None:
@@ -29,16 +30,27 @@ def stop_tree(stored: StoredRun) -> None:
     stop_children(stored)
 
 
+def abandon(stored: StoredRun, reason: str) -> None:
+    """End a run that cannot go on, once the tasks that are at work have finished."""
+    states = {instance.state for instance in stored.instances.values()}
+    if states <= {"success", "skipped"}:
+        stored.run.set_state(DagRunState.SUCCESS)
+    elif states.isdisjoint(("queued", "running", "deferred")):
+        _note(stored, _interrupt(stored, overwritten=False), reason, failed=True)
+        stored.run.set_state(DagRunState.FAILED)
+        stop_children(stored)
+
+
 def stop_children(stored: StoredRun) -> None:
     for child in stored.children(lock=True):
         if not child.over:
             stop_tree(child)
 
 
-def after_failure(stored: StoredRun, cut_short: str = "", *, timed_out: bool = False) -> None:
+def after_failure(stored: StoredRun, cut_short: str = "", *, failed: bool = False) -> None:
     """`cut_short` is the reason, where Airflow itself ended the run by skipping whatever had not finished."""
     if cut_short:
-        _note(stored, _interrupt(stored, overwritten=True), cut_short, timed_out)
+        _note(stored, _interrupt(stored, overwritten=True), cut_short, failed)
     elif not stored.marks.stopped or stored.marks.ended != stored.run.clear_number:
         _note(stored, [], "")
     stop_children(stored)
@@ -56,7 +68,7 @@ def _interrupt(stored: StoredRun, *, overwritten: bool) -> list[str]:
             continue
         elif state == "running" and record and record.final and record.node.status is Status.SUCCEED:
             instance.state, instance.end_date = TaskInstanceState.SUCCESS, now
-        elif state in UNDER_WAY or (record and unfinished) or (state == "skipped" and instance.pid and unfinished):
+        elif state in _BEGUN or (record and unfinished) or (state == "skipped" and instance.pid and unfinished):
             instance.state, instance.end_date = TaskInstanceState.FAILED, now
             instance.trigger_id = None
             interrupted.append(task_id)
@@ -81,11 +93,11 @@ def _cancelled(stored: StoredRun) -> set[str]:
     return set()
 
 
-def _note(stored: StoredRun, interrupted: list[str], reason: str, timed_out: bool = False) -> None:
+def _note(stored: StoredRun, interrupted: list[str], reason: str, failed: bool = False) -> None:
     tolerated = [task_id for task_id in tolerated_failures(stored) if task_id not in interrupted]
     marks = stored.marks
     if reason or tolerated or marks.ended >= 0:
-        ending = {"ended": stored.run.clear_number, "stopped": reason, "timed_out": timed_out}
+        ending = {"ended": stored.run.clear_number, "stopped": reason, "failed": failed}
         stored.marks = marks.model_copy(update=ending | {"interrupted": interrupted, "tolerated": tolerated})
 
 

@@ -102,10 +102,11 @@ class Run:
 
     def _decide(self, step: Step, node: NodeReport) -> None:
         self._begin(step, node)
-        language = step.node.language or self.plan.workflow.language
+        workflow = self.plan.workflow
+        language = step.node.language or workflow.language
         try:
             upstream = Upstream(self.find_upstream, step.node.node_id)
-            answer = decisions.decide(step.params, language, self.context.view, upstream)
+            answer = decisions.decide(step.params, language, self.context.view, upstream, workflow.timezone or None)
         except JobFailed as error:
             self._record(step, node, FAILED, calling.failure_text(error), time())
         else:

@@ -22,6 +22,7 @@ class DecisionBranchOperator(NodeOperator, SkipMixin):
     :param if_true: the task_id, or several, that the true side leads to.
     :param if_false: the same for the false side.
     :param language: groovy, javascript or jmespath.
+    :param timezone: the IANA zone of the script's dates; by default the worker's.
     """
 
     kind = NodeType.DECISION
@@ -35,10 +36,11 @@ class DecisionBranchOperator(NodeOperator, SkipMixin):
         if_true: str | Collection[str] = (),
         if_false: str | Collection[str] = (),
         language: str = "groovy",
+        timezone: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.script, self.language = script, language
+        self.script, self.language, self.timezone = script, language, timezone
         self.if_true, self.if_false = ({side} if isinstance(side, str) else set(side) for side in (if_true, if_false))
 
     def refused(self, result: object) -> set[str]:
@@ -50,7 +52,8 @@ class DecisionBranchOperator(NodeOperator, SkipMixin):
     def run_node(self, turn: Turn) -> str:
         if strangers := (self.if_true | self.if_false) - self.downstream_task_ids:
             raise ValueError(f"{', '.join(sorted(strangers))} is not directly downstream of {self.task_id}")
-        return "true" if decisions.decide(self.script, self.language, turn.context(), turn.upstream()) else "false"
+        answer = decisions.decide(self.script, self.language, turn.context(), turn.upstream(), self.timezone)
+        return "true" if answer else "false"
 
     def passed(self, turn: Turn, result: Any) -> Any:
         self.log.info("The answer is %s", result)

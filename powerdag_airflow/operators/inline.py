@@ -8,11 +8,12 @@ from typing import Any
 from powerdag_airflow import metrics
 from powerdag_airflow.catalog import Catalog
 from powerdag_airflow.engine import Event, Execution, Listener
-from powerdag_airflow.errors import BadInput, JobFailed, NotFound
+from powerdag_airflow.errors import JobFailed, NotFound
 from powerdag_airflow.operators.sub_workflow import FusedOperator, SubWorkflowOperator
 from powerdag_airflow.operators.turn import Turn
-from powerdag_airflow.report import Report, Status
+from powerdag_airflow.report import NodeReport, Report, Status
 from powerdag_airflow.rules import Plan, outcome
+from powerdag_airflow.rules.progress import MARKED
 from powerdag_airflow.runs.journal import Journal
 from powerdag_airflow.runs.reports import marked_in
 
@@ -29,7 +30,9 @@ def plan_of(operator: SubWorkflowOperator) -> Plan:
 
 def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
     journal = Journal(turn.store)
-    start = _saved(turn, journal, plan) or outcome.new_report(plan, turn.context())
+    start = _saved(turn, journal) or outcome.new_report(plan, turn.context())
+    for path in marked_in(turn.task.task_id, turn.previous.generation if turn.previous else 0, turn.marks):
+        _mark(plan, start, path)
     changed: set[bool] = set()
 
     def observe(event: Event) -> None:
@@ -49,7 +52,8 @@ def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
     listeners: list[Listener] = [observe] if turn.testing else [journal, observe]
     execution = Execution(plan, resume=start, time_limit=operator.time_limit, listeners=listeners, paused=True)
     report = journal.report = turn.record.node.child = execution.report
-    if turn.previous:
+    if turn.previous or turn.marks.marked:
+        journal.write_whole()
         turn.save()  # This attempt is on record, so what was marked before it is not applied twice.
     operator.interrupt = execution.stop
     execution.start()
@@ -73,7 +77,7 @@ def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
     return report.result
 
 
-def _saved(turn: Turn, journal: Journal, plan: Plan) -> Report | None:
+def _saved(turn: Turn, journal: Journal) -> Report | None:
     """What an earlier attempt had done. A task that had succeeded was cleared by a person, and starts afresh."""
     if turn.testing or not (turn.generation or turn.ti.try_number > 1):
         return None
@@ -81,7 +85,17 @@ def _saved(turn: Turn, journal: Journal, plan: Plan) -> Report | None:
     if saved is None or (turn.previous and turn.previous.node.status is Status.SUCCEED):
         journal.forget()
         return None
-    for path in marked_in(turn.task.task_id, turn.previous.generation if turn.previous else 0, turn.marks):
-        with suppress(BadInput):  # The file has changed since.
-            outcome.mark_success(plan, saved, path)
     return saved
+
+
+def _mark(plan: Plan, report: Report, path: list[int]) -> None:
+    """The server has checked the mark. The journal holds only what ended, so it may not know that the node began."""
+    step = plan.steps.get(path[0])
+    if step is None:  # The file has changed since.
+        return
+    node = report.nodes.setdefault(path[0], NodeReport(name=step.name))
+    if len(path) == 1:
+        node.status, node.result = Status.SUCCEED, MARKED
+    elif step.child:
+        node.child = node.child or outcome.new_report(step.child, dict(report.context))
+        _mark(step.child, node.child, path[1:])

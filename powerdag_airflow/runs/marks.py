@@ -19,7 +19,8 @@ class Marks(BaseModel):
     """The generation in which the run last failed or was stopped. The next four speak of that end."""
     stopped: str = ""
     """Why it was stopped."""
-    timed_out: bool = False
+    failed: bool = False
+    """Whether that stop counts as a failure, since no person asked for it."""
     interrupted: list[str] = []
     tolerated: list[str] = []
     """Skip-when-failed tasks that had failed, which a retry in place does not run again."""

@@ -47,6 +47,7 @@ def assemble(
         reason = whole.result if whole.status is Status.FAILED else None
     else:
         _fill(report, outline, tasks, marks, dict(values or {}))
+        _set_ready(report, outline, _seconds(run.start_date) or 0)
         reason = None
     report.dag_id, report.run_id = run.dag_id, run.run_id
     report.expected_start, report.end = _seconds(run.run_after), _seconds(run.end_date)
@@ -64,12 +65,17 @@ def _fill(report: Report, outline: Outline, tasks: Mapping[str, Task], marks: Ma
         if task.record and (task.state in ("success", "failed") or task.record.node.status is not Status.SUCCEED):
             merge(values, task.record.values(task_id))
     report.context = report.initial_context | texts(values)
+
+
+def _set_ready(report: Report, outline: Outline, since: float) -> None:
+    """`since` is when the run began or was last retried. No node that started after that waited from before it."""
     passed: dict[int, float] = {}
     for node_id in outline.graph.order:
         node = report.nodes[node_id]
         ready = max((passed[parent] for parent in outline.graph.parents[node_id]), default=0)
         passed[node_id] = node.end or ready
-        node.ready = min(ready, node.start) if ready and node.start else None
+        if node.start:
+            node.ready = min(max(ready, since if since <= node.start else 0), node.start) or None
 
 
 def _node(task_id: str, declared: Mapping[str, Any], task: Task, marks: Marks) -> NodeReport:
@@ -144,7 +150,7 @@ def _conclude(report: Report, outline: Outline, run: Any, marks: Marks, reason: 
         if report.status is not Status.SUCCEED:
             report.status, report.result, report.failed_node = Status.SUCCEED, None, None
     elif stopped:
-        report.status, report.result = Status.FAILED if marks.timed_out else Status.STOPPED, stopped
+        report.status, report.result = Status.FAILED if marks.failed else Status.STOPPED, stopped
     elif report.status is not Status.FAILED:
         report.status, report.result = Status.FAILED, reason or "the run failed; a retry in place goes on with it"
 

@@ -36,7 +36,6 @@ def translate(plan: Plan, file: str = "") -> DAG:
         "dagrun_timeout": timedelta(milliseconds=workflow.time_limit) if workflow.time_limit > 0 else None,
         # With no schedule it runs only when asked, and paused it could not even be called as a child.
         "is_paused_upon_creation": None if timetable else False,
-        "params": {"initParams": init_params},
         "auto_register": False,
     }
     if "doc_md" in given:
@@ -44,6 +43,7 @@ def translate(plan: Plan, file: str = "") -> DAG:
     given["tags"] = {TAG, *given.get("tags", ())}
     dag = DAG(plan.dag_id, **settings | given)
     first = add_tasks(dag, plan, task_defaults)
+    dag.params["initParams"] = init_params  # Only now, or Airflow would copy it twice for each task.
     first.doc_json = json.dumps(outline_of(plan, file), ensure_ascii=False, separators=(",", ":"))
     if workflow.alarms:
         from powerdag_airflow import notifications

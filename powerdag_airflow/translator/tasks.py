@@ -102,6 +102,7 @@ def _operator(plan: Plan, step: Step, settings: dict[str, Any]) -> NodeOperator:
     return DecisionBranchOperator(
         script=step.params,
         language=node.language or plan.workflow.language,
+        timezone=plan.workflow.timezone or None,
         if_true=task_id(sides[True]),
         if_false=task_id(sides[False]),
         **settings,

@@ -15,7 +15,7 @@ class ChildRunTrigger(BaseTrigger):
     """Fires when a run ends, at the deadline, or once it has done nothing for `patience` seconds."""
 
     def __init__(self, child_dag_id: str, child_run_id: str, patience: float, deadline: float | None) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.child_dag_id, self.child_run_id = child_dag_id, child_run_id
         self.patience, self.deadline = patience, deadline
 

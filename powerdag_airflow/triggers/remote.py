@@ -17,7 +17,7 @@ class RemoteJobTrigger(BaseTrigger):
     """
 
     def __init__(self, place: str, handle: Handle, deadline: float | None, secrets: list[str]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.place, self.handle, self.deadline, self.secrets = place, handle, deadline, secrets
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
