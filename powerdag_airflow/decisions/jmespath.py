@@ -108,7 +108,7 @@ class JmespathScript:
                 name = right["value"]
                 if name in ("true", "false", "null") or f'"{name}"' in source:
                     self.warnings.append(
-                        f"{name} is read as a key here; text goes in 'single quotes', and true, false and null in backticks"
+                        f"{name} is read as a key here; put text in 'single quotes' and true, false or null in backticks"
                     )
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Finds what is valid Groovy but seldom what its writer meant. Nearly all of it comes from context values being text."""
+"""Finds what is valid Groovy but seldom what its writer meant, mostly because context values are text."""
 
 from collections.abc import Iterator
 

@@ -9,7 +9,7 @@ from powerdag_airflow.decisions import budget
 from powerdag_airflow.decisions.groovy.library.maps import add_entry
 from powerdag_airflow.decisions.groovy.runtime.arithmetic import convert
 from powerdag_airflow.decisions.groovy.runtime.compare import compare, equal, natural, truth
-from powerdag_airflow.decisions.groovy.runtime.containers import SEQUENCES, Cursor, Map, Set, items, listed
+from powerdag_airflow.decisions.groovy.runtime.containers import LISTS, SEQUENCES, Cursor, Map, Set, items, listed
 from powerdag_airflow.decisions.groovy.runtime.dispatch import accounted, define, invoke
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
 from powerdag_airflow.decisions.groovy.runtime.operators import is_case
@@ -176,7 +176,6 @@ define(
     SEQUENCES,
     {
         "forEach(Closure)": lambda source, closure: (_each(source, closure), None)[1],
-        "reverseEach(Closure)": lambda source, closure: (_each(listed(source)[::-1], closure), source)[1],
         "findResults(Closure)": lambda source, closure: gather(_results(source, closure)),
         "collectMany(Closure)": lambda source, closure: gather(
             x for item in items(source) for x in _inner(closure(item))
@@ -199,6 +198,9 @@ define(
         "withIndex(int=)": lambda source, start=0: gather([item, at] for at, item in enumerate(items(source), start)),
         "indexed(int=)": lambda source, start=0: Map(enumerate(items(source), start)),
     },
+)
+define(
+    (*LISTS, Array), {"reverseEach(Closure)": lambda source, closure: (_each(listed(source)[::-1], closure), source)[1]}
 )
 define(
     Cursor,

@@ -120,6 +120,13 @@ def _among(source: Any) -> Callable[[Any], bool]:
     )
 
 
+def _without(source: Any, other: Any) -> Any:
+    if type(other) is Array and type(source) is not Array:
+        unsupported("taking an array that has no toList() after it from a collection")
+    among = _among(other)
+    return alike(source, (item for item in items(source) if not among(item)))
+
+
 def _unique(source: Any, closure: Closure | None = None) -> list[Any]:
     values = listed(source)
     keys = list(map(closure, values)) if closure and closure.arity == 1 else values
@@ -167,9 +174,23 @@ def _collate(source: Any, size: int, step: int | None = None, keep: bool = True)
     return [values[at : at + size] for at in range(0, len(values), step) if keep or at + size <= len(values)]
 
 
-def _repeat(source: Any, count: Any) -> list[Any]:
+def _take_right(source: Any, count: int) -> Any:
+    if type(source) is Range and source.steps.step < 0:
+        unsupported("takeRight() on a range that runs backwards")
+    return alike(source, listed(source)[-count:] if count > 0 else [])
+
+
+def _natural_extreme(source: Any, name: str) -> Any:
+    if not len(source):
+        throw("NoSuchElementException", "the collection is empty")
+    if len(set(map(type, items(source)))) > 1:
+        unsupported(f"Collections.{name} of null or of mixed types")
+    return invoke(source, name)
+
+
+def _repeat(source: Any, count: Any) -> Any:
     budget.check_items(len(source) * (count := convert(count, int)))
-    return listed(source) * int(count) if count >= 0 else unsupported("repeating a list a negative number of times")
+    return similar(source, listed(source) * int(count)) if count >= 0 else unsupported("a negative number of repeats")
 
 
 def _transpose(rows: Any) -> list[Any]:
@@ -221,10 +242,8 @@ def _step(span: Range, by: int) -> list[Any]:
 
 
 for _name in ("ArrayList", "LinkedList"):
-    define(
-        declare(f"java.util.{_name}", list),
-        {"new(Collection=)": lambda values=None: listed(values), "new(int)": lambda capacity: []},
-    )
+    define(declare(f"java.util.{_name}", list), {"new(Collection=)": lambda values=None: listed(values)})
+define(BY_SIMPLE_NAME["ArrayList"], {"new(int)": lambda size: [] if size >= 0 else throw(None, "bad size")})
 define(
     declare("java.util.HashSet", test=lambda value: type(value) is Set and not value.keys.sort_key),
     {"new(Collection=)": _hash_set},
@@ -234,15 +253,13 @@ define(
     {"new(Collection=)": lambda values=None: Set(listed(values))},
 )
 for _name in ("TreeSet", "SortedSet"):
-    define(
-        declare(f"java.util.{_name}", test=lambda value: type(value) is Set and bool(value.keys.sort_key)),
-        {"new(Collection=)": lambda values=None: Set(listed(values), Map(sort_key=natural))},
-    )
+    declare(f"java.util.{_name}", test=lambda value: type(value) is Set and bool(value.keys.sort_key))
+define(BY_SIMPLE_NAME["TreeSet"], {"new(Collection=)": lambda values=None: Set(listed(values), Map(sort_key=natural))})
 define(BY_SIMPLE_NAME["List"], {"of(Object...)": lambda *values: FixedList(_no_nulls(values))})
 define(BY_SIMPLE_NAME["Set"], {"of(Object...)": lambda *values: _hash_set(list(_no_nulls(values)))})
 define(
     declare("java.util.Arrays"),
-    {"asList(Object...)": lambda *values: FixedList(values), "toString(items)": lambda array: java_text(listed(array))},
+    {"asList(Object...)": lambda *values: FixedList(values), "toString(array)": lambda array: java_text(listed(array))},
 )
 define(
     declare("java.util.Collections"),
@@ -251,8 +268,8 @@ define(
         "emptyMap()": Map,
         "emptySet()": Set,
         "singletonList(Object)": lambda value: FixedList([value]),
-        "max(Collection)": lambda source: _end(_sorted(source), -1),
-        "min(Collection)": lambda source: _end(_sorted(source), 0),
+        "max(Collection)": partial(_natural_extreme, name="max"),
+        "min(Collection)": partial(_natural_extreme, name="min"),
         "sort(List, Closure=)": lambda source, closure=None: (_sort(source, True, closure), None)[1],
         "reverse(ArrayList)": list.reverse,
         "frequency(Collection, Object)": lambda source, value: sum(same(item, value) for item in items(source)),
@@ -282,7 +299,7 @@ define(
         "init()": lambda source: (_end(source, 0), alike(source, listed(source)[:-1]))[1],
         "take(int)": lambda source, count: alike(source, listed(source)[: max(count, 0)]),
         "drop(int)": lambda source, count: alike(source, listed(source)[max(count, 0) :]),
-        "takeRight(int)": lambda source, count: alike(source, listed(source)[-count:] if count > 0 else []),
+        "takeRight(int)": _take_right,
         "dropRight(int)": lambda source, count: alike(source, listed(source)[: -count if count > 0 else None]),
         "toList()": listed,
         "getIndices()": lambda source: Range(0, len(source), True, range(len(source)), int),
@@ -294,7 +311,7 @@ define(
         "flatten()": lambda source: similar(source, _flatten(source)),
         "collate(int, int=, Boolean=)": _collate,
         "collate(int, Boolean)": lambda source, size, keep: _collate(source, size, size, keep),
-        "minus(items)": lambda source, other: alike(source, filter(lambda x, f=_among(other): not f(x), items(source))),
+        "minus(items)": _without,
         "minus(Object)": lambda source, value: alike(source, (x for x in items(source) if not equal(x, value))),
     },
 )

@@ -87,7 +87,8 @@ def _copy(source: Map, hashed: bool) -> Map:
 
 def _each_with_index(source: Map, closure: Closure) -> Map:
     for index, entry in enumerate(items(source)):
-        closure(*((entry.name, entry.value) if closure.arity == 3 else (entry,)), index)
+        given = {3: (entry.name, entry.value, index), 2: (entry, index)}.get(closure.arity, (entry,))
+        closure(*given)
     return source
 
 
@@ -147,7 +148,8 @@ define(
         "isCase(Object)": lambda source, key: truth(source.get(key)),
         "equals(Map)": equal,
         "put(Object, Object)": Map.put,
-        "putAt(Object, Object)": lambda source, key, value: source.put(_plain(key), value),
+        "putAt(String, Object)": lambda source, key, value: (source.put(key, value), None)[1],
+        "putAt(Object, Object)": lambda source, key, value: (source.put(key, value), value)[1],
         "putIfAbsent(Object, Object)": lambda m, key, value: (
             m.put(key, value) if _stored(m, key) is None else m.get(key)
         ),

@@ -161,7 +161,7 @@ def _wrapper(kind: type, name: str) -> None:
     declare(primitive, kind)
     owner = declare(f"java.lang.{name}", kind)
     read, change = partial(a.parse, kind=kind), partial(a.convert, kind=kind)
-    takes = "double" if kind in FLOATING else "long" if kind is Long else "int" if kind is int else name
+    takes = {float: "double", Float: "float", Long: "long", int: "int"}.get(kind, name)
     define(NUMBERS, {f"{primitive}Value()": change})
     define(owner, {f"parse{primitive.title()}(String?)": read, "valueOf new(String)": read})
     define(owner, {f"valueOf new({takes})": change, f"toString({takes})": lambda value: text_of(change(value))})
@@ -321,7 +321,7 @@ define(
             for kind in ("Number", "Character")
             for name, function in {"plus": a.add, "minus": a.subtract, "multiply": a.multiply, "div": a.divide}.items()
         },
-        "plus(String)": concatenate,
+        "plus(String)": lambda x, text: concatenate(x, text) if type(x) is not Char else unsupported("char + text"),
         "minus multiply div mod(String)": lambda x, y: throw(
             "MissingMethodException", "arithmetic needs numbers, not text"
         ),
@@ -336,8 +336,8 @@ define(
         "and(Number)": a.bit_and,
         "or(Number)": a.bit_or,
         "xor(Number)": a.bit_xor,
-        "negative()": a.negate,
-        "positive()": lambda x: x,
+        "unaryMinus()": a.negate,
+        "unaryPlus()": lambda x: x,
         "next()": lambda x: a.add(x, 1),
         "previous()": lambda x: a.subtract(x, 1),
         "abs()": _absolute,

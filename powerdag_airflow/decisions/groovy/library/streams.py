@@ -31,8 +31,10 @@ class Stream(Object):
 
 
 class Optional(Object):
-    def __init__(self, value: Any = None) -> None:
-        self.value = value
+    """With a `kind`, an OptionalInt or its like."""
+
+    def __init__(self, value: Any = None, kind: type | None = None) -> None:
+        self.value, self.kind = value, kind
 
     def truth(self) -> bool:
         return self.value is not None
@@ -55,12 +57,29 @@ def _stream(source: Any) -> Stream:
     )
 
 
-def _present(value: Any) -> Optional:
-    return Optional(value) if value is not None else throw("NullPointerException", "the value is null")
+def _present(value: Any, kind: type | None = None) -> Optional:
+    return Optional(value, kind) if value is not None else throw("NullPointerException", "the value is null")
 
 
-def _first(values: Iterable[Any]) -> Optional:
-    return next(map(_present, values), Optional())
+def _first(values: Iterable[Any], kind: type | None) -> Optional:
+    return next((_present(value, kind) for value in values), Optional(kind=kind))
+
+
+def _only(kind: type | None, function: Callable[..., Any]) -> Callable[..., Any]:
+    """A method that streams or optionals of this kind alone have."""
+
+    def apply(target: Stream | Optional, *arguments: Any) -> Any:
+        if target.kind is not kind:
+            throw("MissingMethodException", "streams of objects and of primitive numbers have different methods")
+        return function(target, *arguments)
+
+    return apply
+
+
+def _reduce(stream: Stream, first: Any, closure: Closure) -> Any:
+    if stream.kind and type(first) is not stream.kind:
+        unsupported("reduce() from a first value of another type")
+    return reduce(closure, stream, first)
 
 
 def _map(stream: Stream, closure: Callable[[Any], Any], kind: type | None) -> Stream:
@@ -99,12 +118,14 @@ def _sum(stream: Stream) -> Any:
 def _average(stream: Stream) -> Optional:
     values = gather(stream) if stream.kind else unsupported("average() with no mapToInt()")
     total = _sum(Stream(values, float if stream.kind is float else Long))
-    return Optional(convert(total, float) / len(values) if values else None)
+    return Optional(convert(total, float) / len(values) if values else None, float)
 
 
 def _extreme(stream: Stream, closure: Closure | None = None, *, pick: Callable[..., Any]) -> Optional:
     values = gather(stream)
-    return _present(pick(values, key=comparing(closure) if closure else natural)) if values else Optional()
+    if bool(closure) == bool(stream.kind):
+        unsupported("this min() or max() of a stream")
+    return _first([pick(values, key=comparing(closure) if closure else natural)] if values else [], stream.kind)
 
 
 def _count(stream: Stream) -> Long:
@@ -173,16 +194,18 @@ define(
         "anyMatch(Closure)": lambda stream, closure: any(map(predicate(closure), stream)),
         "allMatch(Closure)": lambda stream, closure: all(map(predicate(closure), stream)),
         "noneMatch(Closure)": lambda stream, closure: not any(map(predicate(closure), stream)),
-        "findFirst findAny()": _first,
+        "findFirst findAny()": lambda stream: _first(stream, stream.kind),
         "count()": _count,
         "sum()": _sum,
         "average()": _average,
         "max(Closure=)": partial(_extreme, pick=max),
         "min(Closure=)": partial(_extreme, pick=min),
-        "reduce(Closure)": lambda stream, closure: Optional(reduce(closure, rest := iter(stream), next(rest, None))),
-        "reduce(Object, Closure)": lambda stream, first, closure: reduce(closure, stream, first),
+        "reduce(Closure)": lambda stream, closure: Optional(
+            reduce(closure, rest := iter(stream), next(rest, None)), stream.kind
+        ),
+        "reduce(Object, Closure)": _reduce,
         "forEach(Closure)": lambda stream, closure: (gather(map(closure, stream)), None)[1],
-        "collect(Collector)": lambda stream, collector: collector.collect(gather(stream)),
+        "collect(Collector)": _only(None, lambda stream, collector: collector.collect(gather(stream))),
         "toList()": gather,
         "toSet()": lambda stream: Set(stream, Map(hashed=True)),
     },
@@ -196,10 +219,12 @@ define(
     {
         "isPresent()": Optional.truth,
         "isEmpty()": lambda x: not x.truth(),
-        "get orElseThrow getAsInt getAsLong getAsDouble()": Optional.get,
-        "orElse(Object)": lambda x, other: x.value if x.truth() else other,
+        **{f"getAs{name}()": _only(kind, Optional.get) for name, kind in _PRIMITIVES.items()},
+        "get orElseThrow()": Optional.get,
+        "orElse(Number)": lambda x, other: x.value if x.truth() else convert(other, x.kind or type(other)),
+        "orElse(Object)": _only(None, lambda x, other: x.value if x.truth() else other),
         "orElseGet(Closure)": lambda x, closure: x.value if x.truth() else closure(),
-        "map(Closure)": lambda x, closure: Optional(closure(x.value)) if x.truth() else x,
+        "map(Closure)": _only(None, lambda x, closure: Optional(closure(x.value)) if x.truth() else x),
         "filter(Closure)": lambda x, closure: x if x.truth() and predicate(closure)(x.value) else Optional(),
         "ifPresent(Closure)": lambda x, closure: (x.truth() and closure(x.value), None)[1],
     },

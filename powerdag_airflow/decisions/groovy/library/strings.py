@@ -34,7 +34,10 @@ from powerdag_airflow.decisions.groovy.runtime.values import (
 )
 
 # Character.isWhitespace: no-break spaces are not among them.
-SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f \u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a\u2028\u2029\u205f\u3000"
+SPACES = (
+    "\t\n\v\f\r\x1c\x1d\x1e\x1f \u1680"
+    "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a\u2028\u2029\u205f\u3000"
+)
 _NUMBERS = {"Integer": int, "Long": Long, "Double": float, "Float": Float, "BigDecimal": Decimal, "BigInteger": BigInt}
 
 
@@ -297,8 +300,8 @@ define(
         "endsWithAny(String...)": lambda text, *parts: text.endswith(parts),
         "startsWithIgnoreCase(String?)": lambda text, part: bool(part) and _folded(text).startswith(_folded(part)),
         "endsWithIgnoreCase(String?)": lambda text, part: bool(part) and _folded(text).endswith(_folded(part)),
-        **{f"indexOf({kind}, int=)": _index_of for kind in ("String", "Character", "int")},
-        **{f"lastIndexOf({kind}, int=)": _last_index_of for kind in ("String", "Character", "int")},
+        **{f"indexOf({kind}, int=)": _index_of for kind in ("String", "int")},
+        **{f"lastIndexOf({kind}, int=)": _last_index_of for kind in ("String", "int")},
         "count(String)": _count,
         "substring subSequence(int, int=)": substring,
         "charAt(int)": lambda text, at: Char(substring(text, at, at + 1)),
@@ -331,7 +334,10 @@ define(
 for _name in ("StringBuilder", "StringBuffer"):
     define(
         declare(f"java.lang.{_name}", test=lambda value: type(value) is StringBuilder),
-        {"new(String=)": StringBuilder, "new(int)": lambda capacity: StringBuilder()},
+        {
+            "new(String=)": StringBuilder,
+            "new(int)": lambda size: StringBuilder() if size >= 0 else throw(None, "bad size"),
+        },
     )
 define(
     StringBuilder,

@@ -1,6 +1,8 @@
 """The Java classes that a script can name."""
 
+import sys
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +11,7 @@ from powerdag_airflow.decisions.groovy.runtime.errors import Thrown, Unsupported
 from powerdag_airflow.decisions.groovy.runtime.values import Array, Constant, Object
 
 Test = Callable[[Any], bool]
+_RARE = [f"powerdag_airflow.decisions.groovy.library.{name}" for name in ("streams", "formats", "dates", "encodings")]
 
 
 class Class(Object):
@@ -75,14 +78,16 @@ def is_enum(owner: Class) -> bool:
     return any(isinstance(value, Constant) and value.owner == owner.simple for value in owner.constants.values())
 
 
+@cache
 def load_rare_classes() -> None:
     """Most scripts need no dates, streams or formats, and start sooner without them."""
-    for module in ("streams", "formats", "dates", "encodings"):
-        import_module(f"powerdag_airflow.decisions.groovy.library.{module}")
+    for module in _RARE:
+        import_module(module)
 
 
 def find_class(*names: str) -> Class | None:
-    if not any(name in CLASSES for name in names):
+    # A class that another thread is still loading has a name before it has methods, so wait for that too.
+    if not any(name in CLASSES for name in names) or _RARE[0] in sys.modules:
         load_rare_classes()
     return next((CLASSES[name] for name in names if name in CLASSES), None)
 

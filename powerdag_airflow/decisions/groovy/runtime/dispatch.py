@@ -22,6 +22,7 @@ from powerdag_airflow.decisions.groovy.runtime.values import (
     Char,
     Closure,
     Constant,
+    Float,
     GString,
     Long,
     Short,
@@ -33,11 +34,18 @@ KINDS: dict[str, tuple[type, ...]] = {
     "int": (int, Short, Byte),
     "long": (int, Long, Short, Byte),
     "whole": (int, Long, Short, Byte, BigInt),
+    "float": (int, Long, Short, Byte, Float),
     "double": NUMBERS,
+    "array": (Array,),
     "items": SEQUENCES,
 }
 # The only methods in which a GString differs from its text.
 _GSTRING_OWN = ("equals", "hashCode", "getClass", "plus", "is", "with", "tap", "asType")
+# An array of primitives has far fewer methods than one of objects.
+_ON_PRIMITIVES = frozenset(
+    "size getAt putAt contains toList toSet join sum max min each eachWithIndex collect find findAll any every "  # noqa: SIM905
+    "inject count toString isCase stream".split()
+)
 _TEXT_PROPERTIES = ("chars", "value", "hash", "coder", "metaClass", "properties", "metaPropertyValues", "float")
 
 
@@ -60,11 +68,13 @@ def define(owners: Any, methods: Mapping[str, Callable[..., Any]]) -> None:
 
 
 def is_known(name: str, owner: Class | None = None) -> bool:
-    if name not in METHODS:
+    def listed() -> bool:
+        methods = METHODS.get(name, ())
+        return any(owner in method.owners if owner else isinstance(method.owners[0], type) for method in methods)
+
+    if not listed():
         load_rare_classes()
-    return any(
-        owner in method.owners if owner else isinstance(method.owners[0], type) for method in METHODS.get(name, ())
-    )
+    return listed()
 
 
 def takes(owner: Class, name: str, count: int) -> bool:
@@ -123,9 +133,15 @@ def _find(target: Any, name: str, arguments: Sequence[Any], any_null: bool = Fal
     return None
 
 
+def _fits_primitives(name: str, arguments: Sequence[Any]) -> bool:
+    return name in _ON_PRIMITIVES and not (name in ("count", "sum", "max", "min") and Closure in map(type, arguments))
+
+
 def invoke(target: Any, name: str, *arguments: Any) -> Any:
     if type(target) is GString and name not in _GSTRING_OWN:
         target = target.text()
+    if type(target) is Array and target.element.islower() and not _fits_primitives(name, arguments):
+        raise Unsupported(f"{name}() on {type_name(target)}, which Groovy may lack too,")
     found = _find(target, name, arguments)
     if not found:
         load_rare_classes()

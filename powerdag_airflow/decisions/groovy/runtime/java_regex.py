@@ -1,4 +1,4 @@
-"""Rewrites a Java regular expression for the `regex` library. Whatever the two spell or mean differently is written out."""
+"""Rewrites a Java regular expression for the `regex` library, writing out whatever the two read differently."""
 
 import re
 

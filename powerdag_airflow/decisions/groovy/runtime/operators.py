@@ -17,7 +17,7 @@ _METHODS = {
     **{"+": "plus", "-": "minus", "*": "multiply", "/": "div", "%": "mod", "**": "power"},
     **{"&": "and", "|": "or", "^": "xor", "<<": "leftShift", ">>": "rightShift", ">>>": "rightShiftUnsigned"},
 }
-UNARY_METHODS = {"-": "negative", "+": "positive", "~": "bitwiseNegate", "++": "next", "--": "previous"}
+UNARY_METHODS = {"-": "unaryMinus", "+": "unaryPlus", "~": "bitwiseNegate", "++": "next", "--": "previous"}
 
 
 def is_case(case: Any, value: Any) -> bool:

@@ -25,6 +25,8 @@ def text_of(value: Any) -> str:
         return str(Decimal(value))
     if kind is Range:
         return f"{text_of(value.first)}{'..<' if value.exclusive else '..'}{text_of(value.last)}"
+    if kind is Array and value.element == "char":
+        return "".join(value)
     if kind in SEQUENCES:
         return f"[{join(map(text_of, items(value)), ', ')}]"
     if isinstance(value, Map):

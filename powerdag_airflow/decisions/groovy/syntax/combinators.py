@@ -1,6 +1,7 @@
 """The few parsy building blocks that a grammar over our tokens needs."""
 
 from collections.abc import Callable, Generator, Mapping
+from functools import cache
 from typing import Any
 
 from parsy import Parser, Result, generate
@@ -22,6 +23,7 @@ def rule(steps: Callable[[], Steps]) -> Any:
     return generate(steps)
 
 
+@cache
 def token(*kinds: str) -> Any:
     def match(tokens: Tokens, index: int) -> Any:
         if tokens[index].kind in kinds:
@@ -31,6 +33,7 @@ def token(*kinds: str) -> Any:
     return Parser(match)
 
 
+@cache
 def maybe(*kinds: str) -> Any:
     """The next token if it is of one of these kinds, else None. Quicker than `token(...).optional()`."""
 
@@ -43,6 +46,11 @@ def maybe(*kinds: str) -> Any:
 def by_next_token(choices: Mapping[str, Any], otherwise: Any) -> Any:
     """Like `alt`, but tries only the rule that can start here."""
     return Parser(lambda tokens, index: choices.get(tokens[index].kind, otherwise)(tokens, index))
+
+
+def by_second_token(choices: Mapping[str, Any], otherwise: Any) -> Any:
+    """The same for the token after the next, which spares a plain name the rules that it cannot start."""
+    return Parser(lambda tokens, at: choices.get(tokens[min(at + 1, len(tokens) - 1)].kind, otherwise)(tokens, at))
 
 
 def remembered(parser: Any) -> Any:
@@ -58,6 +66,10 @@ def remembered(parser: Any) -> Any:
 
 def commas(parser: Any, least: int = 0) -> Any:
     return parser.sep_by(token(",") << line_break, min=least)
+
+
+def only_if(test: Callable[[Tokens, int], bool], parser: Any) -> Any:
+    return Parser(lambda tokens, at: parser(tokens, at) if test(tokens, at) else Result.failure(at, "another rule"))
 
 
 upcoming = Parser(lambda tokens, index: Result.success(index, tokens[index]))

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from parsy import fail, forward_declaration, seq
+from parsy import fail, forward_declaration, seq, success
 
 from powerdag_airflow.decisions.groovy.runtime.values import Long
 from powerdag_airflow.decisions.groovy.syntax import nodes as n
 from powerdag_airflow.decisions.groovy.syntax.combinators import (
     Steps,
     by_next_token,
+    by_second_token,
     commas,
     line_break,
     maybe,
@@ -143,7 +144,7 @@ def _path() -> Steps:
         elif found.kind in (".&", "::"):
             value = n.MethodReference(found.at, value, (yield name).value)
         else:
-            member = yield line_break >> _member
+            member = yield _member
             value = n.Property(member.at, value, found.kind, member)
     return value
 
@@ -170,8 +171,8 @@ def _item() -> Steps:
     return n.Pair(value.at, value, (yield expression)) if (yield maybe(":")) else value
 
 
-_word_key = (token("name", *KEYWORDS) << token(":")).optional()
-_items = commas(_item) << maybe(",")
+_word_key = by_second_token({":": (token("name", *KEYWORDS) << token(":")).optional()}, success(None))
+_items = by_next_token({")": success(None).map(lambda _: [])}, commas(_item) << maybe(","))
 
 
 @rule
@@ -260,11 +261,13 @@ def _literal(found: Token) -> n.Literal:
     return n.Literal(found.at, _CONSTANTS.get(found.kind, found.value))
 
 
+_variable = name.map(lambda found: n.Name(found.at, found.value))
 _group = token("(") >> expression << token(")")
-_member = token("name", "literal").map(_literal) | _template | _group
+_plain_member = token("name", "literal").map(_literal)
+_member = by_next_token({"name": _plain_member}, line_break >> (_plain_member | _template | _group))
 _primaries: dict[str, Any] = {
     **dict.fromkeys(("literal", *_CONSTANTS), token("literal", *_CONSTANTS).map(_literal)),
-    "name": _lambda | name.map(lambda found: n.Name(found.at, found.value)),
+    "name": by_second_token({"->": _lambda | _variable}, _variable),
     "this": token("this").map(lambda found: n.Name(found.at, "this")),
     "quote": _template,
     "(": _lambda | _group,

@@ -9,10 +9,12 @@ from powerdag_airflow.decisions.groovy.syntax.combinators import (
     Steps,
     Tokens,
     by_next_token,
+    by_second_token,
     commas,
     line_break,
     maybe,
     name,
+    only_if,
     rule,
     token,
     upcoming,
@@ -219,6 +221,13 @@ def _enum() -> Steps:
     return n.Enum(found.at, found.value, [constant.value for constant in constants])
 
 
+def _may_declare(tokens: Tokens, at: int) -> bool:
+    """A quick look: after a type's name comes a name, its type arguments or `[]`."""
+    while tokens[at].kind == "name" and tokens[at + 1].kind == ".":
+        at += 2
+    return tokens[at].kind == "name" and tokens[at + 1].kind in ("name", "<", "[")
+
+
 def _keyword(keyword: str, build: Any, *parts: Any) -> Any:
     return seq(token(keyword).map(lambda found: found.at), *parts).combine(build)
 
@@ -230,7 +239,7 @@ def _jump(keyword: str) -> Any:
 _statement: Any = by_next_token(
     {
         **dict.fromkeys(_MODIFIERS, _declaration),
-        "name": _declaration | _labelled | _expression_or_command,
+        "name": by_second_token({":": _labelled}, only_if(_may_declare, _declaration) | _expression_or_command),
         "(": _unpack | expression,
         "{": block | expression,
         "if": _if,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from powerdag_airflow.decisions.groovy.library.dates import layout
@@ -79,7 +80,7 @@ def _write_pattern(parts: list[layout.Part], moment: m.Moment) -> str:
 
 def _of_pattern(pattern: str, locale: Locale | None = None) -> DateTimeFormatter:
     parts = layout.split(pattern, locale)
-    adjacent = zip(parts, parts[1:], strict=False)
+    adjacent = pairwise(parts)
     if any(len(one) == 1 and layout.is_numeric(one) and layout.is_numeric(other) for (one, _), (other, _) in adjacent):
         return DateTimeFormatter(lambda _: unsupported(f"reading with `{pattern}`"), partial(_write_pattern, parts))
     return DateTimeFormatter(partial(_read_pattern, parts), partial(_write_pattern, parts))
