@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 
 import { call } from "./api";
-import { asText, duration } from "./format";
+import { asText, duration, moment, setTimeZone, time } from "./format";
 import { href, parseRoute, type Route } from "./route";
 
 afterEach(() => vi.unstubAllGlobals());
@@ -24,6 +24,19 @@ test("durations never round up to sixty", () => {
     "–",
   ]);
 });
+
+test.each([
+  ["Asia/Shanghai", "2030-01-31", "2030-01-30T16:00:00.000Z", "2030-01-31T15:59:59.999Z"],
+  ["Australia/Sydney", "2030-10-06", "2030-10-05T14:00:00.000Z", "2030-10-06T12:59:59.999Z"],
+])("in %s, %s has its own start and end", (zone, day, start, end) => {
+  setTimeZone(zone);
+  expect([moment(day, "00:00"), moment(day, "23:59:59.999")]).toEqual([start, end]);
+  expect(time(start)).toBe(`${day} 00:00:00`);
+});
+
+test.each(["", "0020-01-31", "20300-01-31"])("the half-typed day %j filters nothing", (day) =>
+  expect(moment(day, "00:00")).toBeNull(),
+);
 
 test("a result keeps the digits of a 64-bit number", async () => {
   const headers = { "Content-Type": "application/json" };

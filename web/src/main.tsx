@@ -10,8 +10,8 @@ import { createRoot } from "react-dom/client";
 import { DagPage } from "./dags/DagPage";
 import { WorkflowList } from "./dags/WorkflowList";
 import { EditorPage } from "./editor/EditorPage";
+import { followAirflow } from "./preferences";
 import { useRoute } from "./route";
-import { followAirflowTheme } from "./theme";
 
 function App() {
   const route = useRoute();
@@ -23,11 +23,13 @@ function App() {
 const defaults = { retry: false, networkMode: "always" } as const;
 const client = new QueryClient({ defaultOptions: { queries: defaults, mutations: defaults } });
 
-followAirflowTheme();
-createRoot(document.getElementById("root")!).render(
-  <StrictMode>
-    <QueryClientProvider client={client}>
-      <App />
-    </QueryClientProvider>
-  </StrictMode>,
+const root = createRoot(document.getElementById("root")!);
+followAirflow(() =>
+  root.render(
+    <StrictMode>
+      <QueryClientProvider client={client}>
+        <App />
+      </QueryClientProvider>
+    </StrictMode>,
+  ),
 );

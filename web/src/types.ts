@@ -57,6 +57,7 @@ export interface Outline {
   name: string;
   description?: string;
   file?: string | null;
+  execution: "tasks" | "fused";
   nodes: OutlineNode[];
   edges: OutlineEdge[];
 }

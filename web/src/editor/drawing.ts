@@ -32,12 +32,9 @@ export function draw(file: WorkflowFile, folder?: Folder, problems: PlacedProble
     const card = { id, kind, name: textOf(node.nodeName) || runs || `node_${id}`, problems: placed.get(id) };
     if (!outcomes)
       return { ...card, look: settings.enable ? undefined : "DISABLED", detail: settings.enable ? runs : "" };
-    const answered = kind === "DECISION" && outcomes[id]?.status === "SUCCEED";
-    return {
-      ...card,
-      look: nodeLook(settings, outcomes[id], "SUCCEED"),
-      detail: answered ? textOf(outcomes[id]?.result) : "",
-    };
+    const look = nodeLook(settings, outcomes[id], "SUCCEED");
+    if (look !== "SUCCEED") return { ...card, look };
+    return kind === "DECISION" ? { ...card, look, detail: textOf(outcomes[id]?.result) } : { ...card, look: "REACHED" };
   });
 
   const links = file.edges.flatMap((raw, index): Link | [] => {

@@ -14,7 +14,7 @@ const CENTRE: [number, number] = [0.5, 0.5];
 const LARGE = 150;
 const FAR_ZOOM = 0.4;
 
-export const FIT = { maxZoom: 1, padding: 0.06, includeHiddenNodes: true };
+export const FIT = { maxZoom: 1, padding: "24px", includeHiddenNodes: true } as const;
 
 interface Props extends ReactFlowProps<FlowNode, FlowEdge> {
   cards: Card[];
@@ -81,6 +81,8 @@ export function Canvas({ cards, links, layout, selected, focus, children, ...res
       minZoom={large ? 0.005 : 0.05}
       maxZoom={1.6}
       zoomOnDoubleClick={false}
+      // A raised edge would be drawn across its own label.
+      zIndexMode="manual"
       onlyRenderVisibleElements={large}
       className={large ? "large" : undefined}
       fitView={opensWhole}

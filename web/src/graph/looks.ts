@@ -1,5 +1,5 @@
 /** How each state of a node or edge is drawn. Each has words and a shape of its own, so none relies on colour. */
-import { Ban, Check, CircleDashed, Clock, LoaderCircle, PowerOff, SkipForward, Square, X } from "lucide-react";
+import { Ban, Check, CircleDashed, Clock, LoaderCircle, Play, PowerOff, SkipForward, Square, X } from "lucide-react";
 
 import { isLive, type NodeReport, type OutlineEdge, type OutlineNode, type Status } from "../types";
 
@@ -13,6 +13,7 @@ export const LOOKS = {
   DISABLED: { label: "Disabled", icon: PowerOff },
   TOLERATED: { label: "Failed, tolerated", icon: SkipForward },
   UNSTARTED: { label: "Never started", icon: CircleDashed },
+  REACHED: { label: "Would run", icon: Play },
 };
 
 export type Look = keyof typeof LOOKS;

@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { dagUrl, get } from "../api";
-import { between, duration, NONE, plural, time } from "../format";
+import { between, duration, moment, NONE, plural, time } from "../format";
 import { LOOKS } from "../graph/looks";
 import { href, query } from "../route";
 import type { RunSummary, Status } from "../types";
@@ -20,9 +20,6 @@ interface Figures {
   p95Seconds: number | null;
   bottlenecks: { id: string; name: string; runs: number; meanSeconds: number }[];
 }
-
-/** A moment of a day in the browser's time zone; null for a blank or half-typed date. */
-const moment = (day: string, clock: string) => new Date(`${day}T${clock}`).toJSON();
 
 export function History({ dagId }: { dagId: string }) {
   const [filter, setFilter] = useState({ status: "", from: "", to: "", limit: "100" });

@@ -14,11 +14,14 @@ export function Log({
   runId,
   taskId,
   status,
+  shared,
 }: {
   dagId: string;
   runId: string;
   taskId: string;
   status: Status;
+  /** Whether the task ran other nodes too. */
+  shared: boolean;
 }) {
   const [chosen, choose] = useState<number>();
   const url = airflowTaskUrl(dagId, runId, taskId);
@@ -54,7 +57,10 @@ export function Log({
         )}
         {data.lines.length > SHOWN_LINES && <span className="muted">The last {SHOWN_LINES} lines</span>}
         <span className="gap" />
-        <span className="muted">Task {taskId}</span>
+        <span className="muted">
+          Task {taskId}
+          {shared && ", which runs all of these nodes"}
+        </span>
         {self === top && <a href={`../${page}`}>Open in Airflow</a>}
       </div>
       <pre className="log">{data.lines.slice(-SHOWN_LINES).join("\n") || "There is no log."}</pre>

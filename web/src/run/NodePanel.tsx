@@ -47,7 +47,14 @@ export function NodePanel({ node, view, url, mayOperate, onOpen }: Props) {
       <Tabs names={PARTS} current={part} onChange={show} />
       {part === "Details" && <Details node={node} report={report} slack={view.slack[node.id]} />}
       {part === "Context" && <Context url={url} report={report} />}
-      {part === "Log" && <Log {...view.logs} taskId={view.logs.taskId ?? node.taskId} status={report.status} />}
+      {part === "Log" && (
+        <Log
+          {...view.logs}
+          taskId={view.logs.taskId ?? node.taskId}
+          status={report.status}
+          shared={view.outline.execution === "fused"}
+        />
+      )}
     </>
   );
 }

@@ -13,15 +13,28 @@ interface Structured {
 
 export type LogEntry = string | Structured;
 
+const SOURCES = "::group::Log message source details";
+// The calls that lead to every job say nothing about this one.
+const PLUMBING = /\/(airflow\/sdk|powerdag_airflow)\//;
+
+/** Where Airflow found the log matters only if it found none. */
+function withoutSources(entries: LogEntry[]): LogEntry[] {
+  const events = entries.map((entry) => (typeof entry === "string" ? entry : entry.event));
+  const rest = events[0] === SOURCES ? entries.slice(events.indexOf("::endgroup::") + 1) : [];
+  return rest.length ? rest : entries;
+}
+
 /** Airflow's log entries as plain lines, without the markers with which its own page folds them. */
 export function logLines(entries: LogEntry[]): string[] {
-  return entries.flatMap((entry) => {
+  return withoutSources(entries).flatMap((entry) => {
     if (typeof entry === "string") return entry;
     if (/^::(end)?group::/.test(entry.event)) return [];
     const level = entry.level === "info" ? undefined : entry.level?.toUpperCase();
     const line = [entry.timestamp && time(entry.timestamp).slice(11), level, entry.event].filter(Boolean).join(" ");
     const errors = (entry.error_detail ?? []).flatMap((error) => [
-      ...(error.frames ?? []).map((frame) => `  ${frame.filename}:${frame.lineno} in ${frame.name}`),
+      ...(error.frames ?? [])
+        .filter((frame) => !PLUMBING.test(frame.filename))
+        .map((frame) => `  ${frame.filename}:${frame.lineno} in ${frame.name}`),
       `${error.exc_type}: ${error.exc_value}`,
     ]);
     return [line, ...errors];

@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+
+import { logLines } from "./logLines";
+
+const sources = (event: string) => [
+  { event: "::group::Log message source details" },
+  { event },
+  { event: "::endgroup::" },
+];
+
+test("a failure shows the job's own frames, and no markers", () => {
+  const frames = ["/lib/airflow/sdk/runner.py", "/lib/powerdag_airflow/node.py", "/dags/jobs.py"].map((filename) => ({
+    filename,
+    lineno: 3,
+    name: "run",
+  }));
+  const failure = {
+    event: "Failed",
+    level: "error",
+    error_detail: [{ exc_type: "KeyError", exc_value: "day", frames }],
+  };
+  expect(logLines([...sources("/logs/1.log"), { event: "::group::Pre Execute" }, "plain", failure])).toEqual([
+    "plain",
+    "ERROR Failed",
+    "  /dags/jobs.py:3 in run",
+    "KeyError: day",
+  ]);
+});
+
+test("a missing log says where Airflow looked", () => {
+  expect(logLines(sources("Could not read served logs"))).toEqual(["Could not read served logs"]);
+});
