@@ -8,7 +8,7 @@ from airflow.listeners import hookimpl
 if TYPE_CHECKING:
     from powerdag_airflow.control.stored import StoredRun
 
-_OPERATORS = {"JobOperator", "DecisionBranchOperator", "SubWorkflowOperator", "FusedOperator"}
+OPERATORS = {"JobOperator", "DecisionBranchOperator", "SubWorkflowOperator", "FusedOperator", "JunctionOperator"}
 
 
 def _stored(dag_run: Any) -> "StoredRun | None":
@@ -16,7 +16,7 @@ def _stored(dag_run: Any) -> "StoredRun | None":
     from sqlalchemy.orm import object_session
 
     session = object_session(dag_run)
-    if session is None or dag_run.dag is None or not any(task.task_type in _OPERATORS for task in dag_run.dag.tasks):
+    if session is None or dag_run.dag is None or not any(task.task_type in OPERATORS for task in dag_run.dag.tasks):
         return None
     from powerdag_airflow.control.stored import StoredRun
 
@@ -35,9 +35,10 @@ def on_starting(component: Any) -> None:
 @hookimpl
 def on_dag_run_running(dag_run: Any, msg: str) -> None:
     pooled = dag_run.dag is not None and any(task.pool != "default_pool" for task in dag_run.dag.tasks)
-    if pooled and (stored := _stored(dag_run)):
-        from powerdag_airflow.control import pools
+    if (pooled or dag_run.clear_number) and (stored := _stored(dag_run)):
+        from powerdag_airflow.control import keeping, pools
 
+        keeping.restore(stored)
         pools.ensure(stored.session, stored.outline.data.get("pools", {}))
 
 

@@ -1,5 +1,6 @@
 """Turns what jobs return and append into JSON, so that both engines pass on the same values."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -35,3 +36,12 @@ def to_result(value: object) -> Any:
             "store the data elsewhere and return its address"
         )
     return text if isinstance(value, str) else from_json(text)
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a result with each text in it changed."""
+    if isinstance(value, dict):
+        return {key: map_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

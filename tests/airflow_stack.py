@@ -28,7 +28,7 @@ SERVICES = {
 }
 QUICK = {
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.1",
-    "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+    "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "15",
     "AIRFLOW__DAG_PROCESSOR__STALE_DAG_THRESHOLD": "2",
     "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "2",
     "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
@@ -91,7 +91,7 @@ class Airflow:
             for name, content in FILES.items():
                 (self.dags / name).write_text(content)
             (self.home / "passwords.json").write_text(json.dumps(self.passwords))
-            self.cli("db", "migrate")
+            self.set_up_database()
             for name in self.services:
                 self.start(name)
             if "api-server" in self.services:
@@ -106,11 +106,17 @@ class Airflow:
             self.kill(name)
         self._lock.close()
 
+    def set_up_database(self):
+        self.cli("db", "migrate")
+
+    def env_of(self, name):
+        return self.env
+
     def start(self, name):
         with (self.home / f"{name}.log").open("ab") as log:
             command = [self.bin / "airflow", *self.services[name]]
             self.processes[name] = subprocess.Popen(
-                command, env=self.env, cwd=self.home, stdout=log, stderr=log, start_new_session=True
+                command, env=self.env_of(name), cwd=self.home, stdout=log, stderr=log, start_new_session=True
             )
 
     def kill(self, name):
@@ -174,6 +180,10 @@ class Airflow:
         """The DAG processor takes a changed loader up at once, which spares it parsing all the time."""
         for name in FILES:
             (self.dags / name).touch()
+
+    def refresh(self):
+        """For a new Python file, which the DAG processor looks for only every few minutes."""
+        self.cli("dags", "reserialize")
 
     def wait_for_dag(self, dag_id):
         def there():

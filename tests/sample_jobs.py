@@ -20,6 +20,8 @@ def act(ctx):
         runs = len(journal.read_text().splitlines())
     for key, value in params.get("append", {}).items():
         ctx.append(key, value)
+    for key, source in params.get("copy", {}).items():
+        ctx.append(key, ctx.workflow_context[source])
     if "progress" in params:
         ctx.progress(*params["progress"])
     if runs <= params.get("die", 0):

@@ -6,6 +6,7 @@ from airflow.models import DagModel
 from airflow.sdk import timezone
 from airflow.utils.state import DagRunState, TaskInstanceState
 
+from powerdag_airflow.control.keeping import keep
 from powerdag_airflow.control.stored import StoredRun
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model import NodeType
@@ -94,6 +95,7 @@ def _cancelled(stored: StoredRun) -> set[str]:
 
 
 def _note(stored: StoredRun, interrupted: list[str], reason: str, failed: bool = False) -> None:
+    keep(stored)
     tolerated = [task_id for task_id in tolerated_failures(stored) if task_id not in interrupted]
     marks = stored.marks
     if reason or tolerated or marks.ended >= 0:

@@ -12,7 +12,7 @@ from powerdag_airflow import masking
 from powerdag_airflow.errors import PowerDagError
 from powerdag_airflow.job_context import JobContext
 from powerdag_airflow.model import Job
-from powerdag_airflow.values import to_result
+from powerdag_airflow.values import map_text, to_result
 
 Function = Callable[[JobContext], Any]
 
@@ -80,17 +80,7 @@ def failure_text(error: BaseException, secrets: Iterable[str] = ()) -> str:
 
 def shown(result: Any, secrets: set[str]) -> Any:
     """A result as reports hold it: without the passwords in the job's parameters and connections."""
-    if not masking.hides_anything(secrets):
-        return result
-
-    def masked(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: masked(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [masked(item) for item in value]
-        return masking.mask(value, secrets) if isinstance(value, str) else value
-
-    return masked(result)
+    return map_text(result, lambda text: masking.mask(text, secrets)) if masking.hides_anything(secrets) else result
 
 
 def interrupt(ctx: JobContext, thread: threading.Thread | None) -> None:

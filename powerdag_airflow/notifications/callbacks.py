@@ -43,7 +43,7 @@ def _started(plan: Plan, context: Context) -> None:
 
     # Airflow calls this at every try of the task, and after every deferral.
     store = context["task_state_store"]
-    if not store.get(_STARTED):
+    if not _trial(context) and not store.get(_STARTED):
         store.set(_STARTED, True)
         run_started(plan, context)
 
@@ -51,4 +51,12 @@ def _started(plan: Plan, context: Context) -> None:
 def _ended(plan: Plan, outcome: Status, context: Context) -> None:
     from powerdag_airflow.notifications.delivery import run_ended
 
-    run_ended(plan, outcome, context)
+    if not _trial(context):
+        run_ended(plan, outcome, context)
+
+
+def _trial(context: Context) -> bool:
+    """The run of `airflow tasks test` is none of the workflow's."""
+    from powerdag_airflow.runs.sdk import TEMPORARY_RUN
+
+    return str(context.get("run_id")).startswith(TEMPORARY_RUN)

@@ -28,6 +28,7 @@ from powerdag_airflow.runs import sdk
 from powerdag_airflow.runs.ledger import Ledger
 from powerdag_airflow.runs.marks import init_params_of, marks_of
 from powerdag_airflow.runs.record import RECORD_KEY, Record, Resume, merge, texts
+from powerdag_airflow.runs.sealing import seal, unseal
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -163,7 +164,7 @@ class Turn:
     def upstream(self) -> Upstream:
         return Upstream(self._find_upstream, self.task)
 
-    def _find_upstream(self, task: NodeOperator) -> Found:
+    def _find_upstream(self, task: Any) -> Found:
         given: Mapping[str, Any] = (self.testing and self.airflow["params"].get("upstream")) or {}
         for parent in sorted(task.upstream_list, key=lambda parent: (len(parent.task_id), parent.task_id)):
             name, state = _name(parent), self.ledger.states.get(parent.task_id)
@@ -172,7 +173,8 @@ class Turn:
                 yield parent.task_id, name, given.get(parent.task_id, given.get(name))
             elif record and state in sdk.ENDED and not isinstance(parent, JunctionOperator):
                 marked = state == "success" and record.node.status is not Status.SUCCEED
-                yield parent.task_id, name, MARKED if marked else self.ledger.result(parent.task_id)
+                result = MARKED if marked else self.ledger.result(parent.task_id)
+                yield parent.task_id, name, unseal(result, parent.secrets()) if is_node(parent) else result
             elif state == "success" and not task.workflow_plan:
                 yield parent.task_id, name, self.ti.xcom_pull(task_ids=parent.task_id)
 
@@ -194,7 +196,7 @@ class Turn:
         """Returns the result as people may see it. Raises JobFailed if the context would pass its limit."""
         self._append()
         shown = calling.shown(result, self.secrets)
-        self.record.unmasked = result if shown != result and self.task.downstream_task_ids else None
+        self.record.sealed = seal(result, self.secrets) if shown != result and self.task.downstream_task_ids else None
         # Nothing asks for a plain success again, unless a parent resumes this run or an older record must give way.
         durable = bool(self.marks.parent or self.previous or self.record.child or self.record.remote_key)
         self._end(Status.SUCCEED, shown, final=True, durable=durable or self.record.node.child is not None)

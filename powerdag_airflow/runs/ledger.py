@@ -53,7 +53,7 @@ class Ledger:
         record = self.records.get(task_id)
         if record and record.abridged:
             record = self.whole(task_id)
-        return record and (record.node.result if record.unmasked is None else record.unmasked)
+        return record and (record.node.result if record.sealed is None else record.sealed)
 
     def latest(self) -> int:
         """The highest stamp in the run."""

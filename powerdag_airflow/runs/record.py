@@ -51,8 +51,8 @@ class Record(Stored):
     """No further attempt follows."""
     stamps: dict[str, int] = {}
     """When each of `node.appended` was made."""
-    unmasked: Any = None
-    """The result for successors, where the one for people has a password hidden."""
+    sealed: Any = None
+    """The result for successors, where the one for people has a password hidden. See sealing.py."""
     abridged: bool = False
     """The result is left out of this copy."""
     child: tuple[str, str] | None = None

@@ -38,8 +38,8 @@ class Snapshot(Stored):
     def add(self, task_id: str, record: Record) -> None:
         merge(self.values, record.values(task_id))
         node = record.node
-        result = node.result if record.unmasked is None else record.unmasked
-        abridged = record.unmasked is not None or (result is not None and len(compact(result)) > SHORT_RESULT)
+        result = node.result if record.sealed is None else record.sealed
+        abridged = record.sealed is not None or (result is not None and len(compact(result)) > SHORT_RESULT)
         self.records[task_id] = Record(
             node=NodeReport(node.status, None if abridged else result, tries=node.tries, order=node.order),
             kind=record.kind,

@@ -13,6 +13,10 @@ pytestmark = [pytest.mark.airflow, pytest.mark.skipif(not NAMED, reason="../shar
 
 
 def clear_failed_tasks(airflow, dag_id, run_id):
+    airflow.api("POST", f"/api/v2/dags/{dag_id}/clearTaskInstances", json={"dry_run": False, "dag_run_id": run_id})
+
+
+def clear_run(airflow, dag_id, run_id):
     airflow.api("POST", f"{airflow.run_url(dag_id, run_id)}/clear", json={"dry_run": False, "only_failed": True})
 
 
@@ -21,17 +25,19 @@ def retry_in_place(airflow, dag_id, run_id):
 
 
 def faults_of(airflow, cases, folder, prefix, **workflow_fields):
-    """Every other case is retried with Airflow's own button."""
+    """Two cases in three are retried with Airflow's own buttons."""
     waiting, running, faults = [], {}, {}
+    # A case that races a failure against a sleep goes last and alone, where no queue for a slot can decide it.
+    cases = sorted(cases, key=lambda case: not case["expected"]["neverStart"] or "sleep" not in str(case["bundle"]))
     for number, case in enumerate(cases):
         name = f"{prefix}-{case['name']}"
         trial = Trial(case, folder / name, **workflow_fields)
         airflow.add(name, trial.bundle, parse=False)
-        waiting.append((f"{name}_1", trial, clear_failed_tasks if number % 2 else retry_in_place))
+        waiting.append((f"{name}_1", trial, (clear_failed_tasks, clear_run, retry_in_place)[number % 3]))
     airflow.parse()
     deadline = time.monotonic() + 300
     while waiting or running:
-        while waiting and len(running) < AT_ONCE:
+        while waiting and len(running) < (AT_ONCE if len(waiting) > 1 else 1):
             dag_id, trial, retry = waiting.pop()
             running[dag_id, airflow.run(dag_id, trial.case["initParams"])] = trial, retry
         time.sleep(0.5)

@@ -1,0 +1,47 @@
+"""Keeps a live scheduler away from the run of `airflow tasks test` or `airflow dags test`.
+
+It would take up that run's tasks like any other's, and so run jobs that nobody asked for, or run them twice.
+Every Airflow process loads this as a cluster policy, and in all but those two commands it defines none.
+"""
+
+import atexit
+import sys
+from typing import Any
+
+from airflow import settings
+from airflow.policies import hookimpl
+
+NO_POOL = "held by an airflow test command"
+"""There is no such pool, so the scheduler queues none of these tasks. The commands pay no heed to pools."""
+
+_runs: set[tuple[str, str]] = set()
+
+
+def _fail_unfinished() -> None:
+    """After Ctrl-C nothing would end the run, and it would count against its DAG's cap."""
+    from airflow.models import DagRun
+    from airflow.utils.session import create_session
+    from airflow.utils.state import DagRunState
+
+    with create_session() as session:
+        for dag_id, run_id in _runs:
+            for run in DagRun.find(dag_id=dag_id, run_id=run_id, state=DagRunState.RUNNING, session=session):
+                run.set_state(DagRunState.FAILED)
+
+
+if sys.argv[1:3] in (["tasks", "test"], ["dags", "test"]) and "--use-executor" not in sys.argv:
+    # Airflow sets this only where it finds an airflow_local_settings.py.
+    settings.task_instance_mutation_hook.is_noop = False  # type: ignore[attr-defined]
+
+    @hookimpl
+    def task_instance_mutation_hook(task_instance: Any) -> None:
+        from sqlalchemy import inspect
+
+        from powerdag_airflow.listeners import OPERATORS
+
+        if task_instance.run_id and task_instance.operator in OPERATORS and inspect(task_instance).transient:
+            if not _runs:
+                atexit.register(_fail_unfinished)
+            _runs.add((task_instance.dag_id, task_instance.run_id))
+        if (task_instance.dag_id, task_instance.run_id) in _runs:
+            task_instance.pool = NO_POOL
