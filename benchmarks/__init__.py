@@ -1,0 +1,1 @@
+"""Runs us and our peers on the same work. docs/performance.md has the method and the figures."""

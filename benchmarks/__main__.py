@@ -1,0 +1,31 @@
+import argparse
+import os
+import random
+import tempfile
+from functools import partial
+
+from benchmarks import commands, in_process, parsing, scheduled
+from benchmarks.measure import row
+
+GROUPS = {
+    "parsing": parsing.main,
+    "commands": commands.main,
+    "in-process": in_process.main,
+    "tuned": partial(scheduled.main, tuned=True),
+    "defaults": partial(scheduled.main, tuned=False),
+}
+
+parser = argparse.ArgumentParser(prog="scripts/bench")
+parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; default: all")
+parser.add_argument("--seed", type=int, default=random.randrange(10_000), help="of the tangles; default: a new one")
+args = parser.parse_args()
+if unknown := set(args.groups) - GROUPS.keys():
+    parser.error(f"there is no group {min(unknown)}")
+
+with tempfile.TemporaryDirectory() as home:
+    os.environ |= {"AIRFLOW_HOME": home, "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "600", "DO_NOT_TRACK": "1"}
+    print(f"Seed {args.seed}\n")
+    row("Work", "Ours", "Peer", "Ratio")
+    row(*["---"] * 4)
+    for name in args.groups or GROUPS:
+        GROUPS[name](args.seed)
