@@ -42,7 +42,8 @@ class _Interpreter(visitor.TreeInterpreter):
         if isinstance(left, str) != isinstance(right, str) and node["value"] not in ("eq", "ne"):
             return None
         sides = [{"type": "literal", "value": side} for side in (left, right)]
-        return super().visit_comparator({**node, "children": sides}, value)
+        compared: Any = {**node, "children": sides}
+        return super().visit_comparator(compared, value)
 
 
 class _Functions(functions.Functions):
@@ -89,6 +90,7 @@ def _nodes(root: Any) -> Iterator[dict[str, Any]]:
 class JmespathScript:
     def __init__(self, source: str) -> None:
         self.warnings: list[str] = []
+        self.reads_upstream = "upstream" in source
         try:
             self.tree = jmespath.compile(source).parsed
         except exceptions.ParseError as error:
@@ -108,7 +110,7 @@ class JmespathScript:
                 name = right["value"]
                 if name in ("true", "false", "null") or f'"{name}"' in source:
                     self.warnings.append(
-                        f"{name} is read as a key here; put text in 'single quotes' and true, false or null in backticks"
+                        f"{name} is read as a key here; put text in 'quotes' and true, false or null in backticks"
                     )
 
     @staticmethod
@@ -125,7 +127,9 @@ class JmespathScript:
                 values = {
                     key: _parsed(text) if text.lstrip()[:1] in ("{", "[") else text for key, text in context.items()
                 }
-                root = {**values, "context": values, "wfContext": values, "upstream": _Upstream(upstream)}
+                root: dict[str, Any] = {**values, "context": values, "wfContext": values}
+                if self.reads_upstream:
+                    root["upstream"] = _Upstream(upstream)
                 value = _Interpreter(visitor.Options(custom_functions=_Functions())).visit(self.tree, root)
         except (ValueError, TypeError, ArithmeticError) as error:
             raise JobFailed(f"the decision's script failed: {str(error)[:2000]}") from None

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 from powerdag_airflow import decisions
 from powerdag_airflow.errors import JobFailed
 
@@ -5,8 +8,16 @@ from powerdag_airflow.errors import JobFailed
 TIMEZONE = "Asia/Shanghai"
 
 
-def answer(script, context, language="groovy"):
+def recorded(name):
+    return [json.loads(line) for line in Path(__file__).with_name(f"{name}.jsonl").read_text("utf-8").splitlines()]
+
+
+CONTEXTS = recorded("groovy_contexts")
+RECORDED = recorded("groovy_scripts")
+
+
+def answer(script, context):
     try:
-        return decisions.decide(script, language, context, {}, TIMEZONE)
+        return decisions.decide(script, "groovy", context, {}, TIMEZONE)
     except JobFailed:
         return "error"

@@ -1,5 +1,6 @@
 """Settles what each name in a script means, and refuses the scripts that Groovy would not compile or we cannot run."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -21,7 +22,13 @@ _PATTERN_MAKERS = (
     *(("SimpleDateFormat", "new"), ("DecimalFormat", "new"), ("TimeZone", "getTimeZone")),
 )
 _DELEGATING = ("with", "tap")
+# Groovy calls these on the closure itself, and not on its delegate.
+_ON_EVERY_OBJECT = re.compile(
+    r"find(All|Result|IndexOf|LastIndexOf)?|each(WithIndex)?|any|every|collect|grep|inject|split|iterator|toString"
+    r"|equals|hashCode|getClass|is|isCase|with|tap|asBoolean|getAt|putAt|call|clone|curry|leftShift|rightShift"
+)
 _PACKAGES = ("java", "javax", "groovy", "org", "com", "cn", "tech")
+_MAX_PACKAGE_DEPTH = 10
 _FORBIDDEN_PROPERTIES = ("metaClass", "classLoader")
 
 
@@ -244,6 +251,8 @@ class _Resolver:
         while isinstance(root, n.Property) and isinstance(root.name, n.Literal) and root.dot == ".":
             parts.append(str(root.name.value))
             root = root.target
+            if len(parts) > _MAX_PACKAGE_DEPTH:
+                return []
         if not isinstance(root, n.Name) or root.name in GIVEN or self.local(root.name):
             return []
         return [*parts, root.name]
@@ -329,6 +338,8 @@ class _Resolver:
             return
         if member := self.imports.static_member(callee.name):
             self.program.static_owners[id(callee)] = member
+        elif self.delegated and _ON_EVERY_OBJECT.fullmatch(callee.name):
+            raise n.Refused(callee.at, f"a bare `{callee.name}` inside `with` is not supported; write `it.` before it")
         elif not (self.delegated and is_known(callee.name)):
             self.free.append((callee, f"the method `{callee.name}` is unknown or not supported"))
 

@@ -67,6 +67,11 @@ class _Traps:
 
     def trap(self, node: n.Node) -> str | None:
         match node:
+            case (
+                n.Binary(operator="+" | "-", left=n.New(type=n.TypeName(name="Date")))
+                | n.Call(callee=n.Property(target=n.New(type=n.TypeName(name="Date")), name=n.Literal(value="format")))
+            ):
+                return "this fails, as PowerJob's Groovy lacks Groovy's date methods; use java.time or SimpleDateFormat"
             case n.Binary():
                 return self.operation(node)
             case n.Variable(type=n.TypeName(name=name, array=False)) if self.is_text(node.value):

@@ -43,10 +43,11 @@ class JavascriptScript:
             raise refusal(source, unreadable.start(), "this character must be written as an escape")
         if not (error := runner.syntax_error(engine, source)):
             return
-        if "return not in a function" in error:
+        if wrapped := "return not in a function" in error:
             error = runner.syntax_error(engine, runner.as_function(source))
         if error:
-            raise refusal(source, _offset(source, error), _LIMITS.get(reason := error.splitlines()[0], reason))
+            reason = error.splitlines()[0]
+            raise refusal(source, _offset(source, error, added_lines=1 + wrapped), _LIMITS.get(reason, reason))
 
     def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool:
         # Reading `upstream` fetches every predecessor's result.
@@ -60,10 +61,10 @@ class JavascriptScript:
         return bool(outcome["answer"])
 
 
-def _offset(source: str, error: str) -> int:
-    """Where the engine's message points. Its first line is our own."""
+def _offset(source: str, error: str, added_lines: int) -> int:
+    """Where the engine's message points."""
     found = re.search(r"<input>:(\d+):(\d+)", error)
-    line, column = (int(found[1]) - 2, int(found[2]) - 1) if found else (0, 0)
+    line, column = (int(found[1]) - 1 - added_lines, int(found[2]) - 1) if found else (0, 0)
     lines = source.split("\n")
     if not 0 <= line < len(lines):
         return len(source)

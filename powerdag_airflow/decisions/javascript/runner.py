@@ -12,6 +12,13 @@ _MAIN = r"""
 (inputs, code) => {
   const { context, upstream, shared } = JSON.parse(inputs);
   const quote = JSON.stringify;
+  const show = (error) => {
+    try {
+      return error === null ? "it threw null" : `${error}`.slice(0, 2000).toWellFormed();
+    } catch {
+      return "it threw a value that cannot be shown";
+    }
+  };
   const likeAMap = (values) => {
     const methods = Object.assign(Object.create(null), {
       get: (key) => values[key] ?? null,
@@ -33,8 +40,7 @@ _MAIN = r"""
     if (kind === "boolean" || kind === "number" || kind === "bigint") return `{"answer": ${value > 0}}`;
     return `{"kind": "${value == null ? value : kind === "string" ? "text" : "an object"}"}`;
   } catch (error) {
-    // With no memory left for an error, the engine throws null.
-    return `{"error": ${quote(String(error ?? "InternalError: out of memory").slice(0, 2000).toWellFormed())}}`;
+    return `{"error": ${quote(show(error))}}`;
   }
 }
 """
@@ -62,7 +68,7 @@ def syntax_error(engine: Any, code: str) -> str | None:
 
 
 def as_function(body: str) -> str:
-    return f"(function () {{ {body}\n}})()"
+    return f"(function () {{\n{body}\n}})()"
 
 
 def _runnable(engine: Any, source: str) -> str:
@@ -79,13 +85,21 @@ def _runnable(engine: Any, source: str) -> str:
 
 def main(library: str, seconds: str, max_bytes: str) -> None:
     sys.path.append(library)
+    import quickjs
+
     engine = new_engine(int(max_bytes))
     inputs, _, source = sys.stdin.buffer.read().decode().partition("\n")
     # The signal's default action ends the process, whatever the engine is doing.
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
     signal.setitimer(signal.ITIMER_PROF, float(seconds))
-    sys.stdout.buffer.write(engine.eval(_MAIN)(inputs, _runnable(engine, source)).encode())
+    try:
+        outcome = engine.eval(_MAIN)(inputs, _runnable(engine, source))
+    except quickjs.JSException as error:  # Running out of memory cannot be caught inside the engine.
+        import json
+
+        outcome = json.dumps({"error": str(error).partition("\n")[0]})
+    sys.stdout.buffer.write(outcome.encode())
 
 
 if __name__ == "__main__":

@@ -78,17 +78,28 @@ def _parse_text(slurper: JsonSlurper, text: str | None) -> Any:
         value, end = decoder.raw_decode(text)
     except json.JSONDecodeError as error:
         _reject(text, error)
-    if text[end:].strip() and (slurper.classic or text[0] not in '{["'):
+    # JsonSlurper stops at the end of the first value, if it can tell where that is.
+    if text[end:].strip() and (slurper.classic or not (text[0] in '{["tfn' or text[end] in " ,")):
         _reject(text, None)
     if slurper.classic and not isinstance(value, dict | list):
         throw("JsonException", "the JSON must be an object or an array")
     return _from_python(value, hashed=slurper.classic)
 
 
+def _is_fatal(text: str, error: json.JSONDecodeError) -> bool:
+    if error.msg == "Expecting value":
+        return not text.startswith(("-", "+", "."), error.pos)
+    if error.msg == "Expecting ',' delimiter":
+        return error.pos == len(text) and text[-1] not in "]} \t\r\n"
+    return error.pos > 0 and error.msg.startswith(("Unterminated string", "Expecting ':'"))
+
+
 def _reject(text: str, error: json.JSONDecodeError | None) -> Any:
     """JsonSlurper lets some broken JSON through, so only what it is known to reject becomes an exception."""
-    if re.match(r"""(?![-\d"{\[]|true|false|null)\S|\{\s*[^\s"},]|\[\s*(?![-\d"{\[\],]|true|false|null)\S""", text):
+    if re.match(r"""\{\s*[^\s"},]""", text) or (error and _is_fatal(text, error)):
         throw("JsonException", f"the text is not JSON: {text[:60]}")
+    if re.match(r"[0-9]+(?:[-%:/a-df-z]|\.[0-9]+\.)", text):
+        throw(None, f"the text is not JSON: {text[:60]}")
     unsupported(f"reading broken JSON ({error or 'more text follows it'}), which JsonSlurper may or may not accept,")
 
 

@@ -223,6 +223,11 @@ def _insert(source: list[Any], index: int, value: Any) -> None:
     accounted(source).insert(index if 0 <= index <= len(source) else _outside(source), value)
 
 
+def _push(source: list[Any], value: Any) -> bool:
+    _insert(source, 0, value)
+    return True
+
+
 def _index_of(source: Any, value: Any) -> int:
     return next((index for index, item in enumerate(items(source)) if same(item, value)), -1)
 
@@ -360,7 +365,7 @@ define(
     list,
     {
         "add(int, Object)": _insert,
-        "push(Object)": lambda source, value: (_insert(source, 0, value), True)[1],
+        "push(Object)": _push,
         "set(int, Object)": _set,
         "remove removeAt(int)": lambda source, index: (_get(source, index), source.pop(index))[1],
         "remove removeElement(Object)": _remove_value,

@@ -59,6 +59,10 @@ _EXCEPTIONS = {
 }
 
 
+class PrintStream(Object):
+    """What a script prints is dropped."""
+
+
 def _new_exception(kind: str, message: Any = None, cause: Thrown | None = None) -> Thrown:
     if isinstance(message, Thrown):
         message, cause = Unknown(), message
@@ -227,6 +231,10 @@ define(
         ),
     },
 )
-define(declare("java.lang.System"), {"currentTimeMillis()": lambda: Long(time.time_ns() // 1_000_000)})
+define(PrintStream, {"println(Object=)": lambda *_: None, "print(Object)": lambda *_: None})
+define(
+    declare("java.lang.System", out=PrintStream(), err=PrintStream()),
+    {"currentTimeMillis()": lambda: Long(time.time_ns() // 1_000_000)},
+)
 define(NUMBERS, {"isCase(Object)": lambda case, value: type(value) in NUMBERS and equal(case, value)})
 define(object, {"getAt(String)": get_property})

@@ -35,7 +35,7 @@ def _engine(source: str, flags: int) -> Callable[[str, str, int], Any]:
     try:
         compiled = regex.compile(translate(source, letters), regex.VERSION1, cache_pattern=False)
     except regex.error as error:
-        unsupported(f"this regular expression ({error.msg})")
+        unsupported(f"this regular expression ({error})")
     return lambda way, text, start: getattr(compiled, way)(text, start, timeout=budget.seconds_left())
 
 
@@ -142,7 +142,8 @@ def _match_at(matcher: Matcher, index: int) -> Any:
 
 
 def _split(matcher: Matcher, limit: int = 0) -> Array:
-    parts, at, subject = [], 0, matcher.subject
+    parts: list[str] = []
+    at, subject = 0, matcher.subject
     for found in matcher.finds():
         if len(parts) + 1 == limit:
             break

@@ -22,7 +22,7 @@ from powerdag_airflow.decisions.groovy.runtime.values import (
 
 def key_of(value: Any) -> Hashable:
     """Equal for values that Java's `equals` finds equal: 1, 1L and 1.0 all differ."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind is str or value is None:
         return value  # type: ignore[no-any-return]
     if kind is Array:

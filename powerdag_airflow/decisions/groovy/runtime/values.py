@@ -131,7 +131,7 @@ WHOLE = (int, Long, BigInt, Short, Byte)
 FLOATING = (float, Float)
 NUMBERS = (*WHOLE, *FLOATING, Decimal)
 STRINGS = (str, GString)
-BITS = {int: 32, Long: 64, Short: 16, Byte: 8}
+BITS: dict[type, int] = {int: 32, Long: 64, Short: 16, Byte: 8}
 
 
 def wrap(value: int, kind: type = int) -> Any:

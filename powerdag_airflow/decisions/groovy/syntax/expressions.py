@@ -22,7 +22,7 @@ from powerdag_airflow.decisions.groovy.syntax.combinators import (
 from powerdag_airflow.decisions.groovy.syntax.lexer import KEYWORDS, Token
 
 PRIMITIVES = ("int", "long", "double", "float", "boolean", "char", "short", "byte", "void")
-_LEVELS = ("||", "&&", "|", "^", "&", "=~ ==~", "== != <=>", "< <= > >= in !in as instanceof !instanceof")
+_LEVELS = ("||", "&&", "|", "^", "&", "=~ ==~", "== != <=>", "< <= > >= in !in", "as instanceof !instanceof")
 _TIGHT_LEVELS = ("<< >> >>> .. ..<", "+ -", "* / %", "sign", "**", "not")
 _PRECEDENCE = {operator: level for level, row in enumerate(_LEVELS + _TIGHT_LEVELS) for operator in row.split()}
 _ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>=", ">>>=", "?=")

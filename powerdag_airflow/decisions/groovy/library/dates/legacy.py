@@ -5,6 +5,7 @@ import time
 from collections.abc import Hashable
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from powerdag_airflow.decisions.groovy.library.dates import layout
@@ -37,7 +38,7 @@ class Date(Object):
         return self.millis
 
     def key(self) -> Hashable:
-        return type(self), self.order()
+        return type(self).__name__, self.order()
 
     def local(self, zone: m.Zone | None = None) -> datetime:
         return _modern(m.at_micros(self.order() * 1000, zone or m.default_zone()))
@@ -110,7 +111,7 @@ class SimpleDateFormat(Object):
     def _read(self, text: str) -> dict[str, Any]:
         """Whatever follows the last part is ignored."""
         found, at = {}, 0
-        for (letters, plain), (following, _) in zip(self.parts, [*self.parts[1:], ("", "")], strict=True):
+        for (letters, plain), (following, _) in pairwise([*self.parts, ("", "")]):
             if letters in ("yy", "D"):
                 unsupported(f"reading a date with `{letters}`")
             if not letters:
@@ -123,7 +124,7 @@ class SimpleDateFormat(Object):
                 digits = re.compile(r"[ \t]*(-?\d{1,18})").match(text, at, end) if end <= len(text) else None
                 step = digits and (int(digits[1]), digits.end())
             found[letters[:1]], at = step or _unreadable(text)
-        return found
+        return found or _unreadable(text)
 
 
 def _unreadable(text: str | None) -> NoReturn:
@@ -181,7 +182,10 @@ define(
         AM=0,
         PM=1,
     ),
-    {"getInstance(TimeZone=)": Calendar},
+    {
+        "getInstance(TimeZone=, Locale=)": lambda zone=None, locale=None: Calendar(zone),
+        "getInstance(Locale)": lambda locale: Calendar(),
+    },
 )
 define(declare("java.util.GregorianCalendar", test=lambda value: type(value) is Calendar), {"new(TimeZone=)": Calendar})
 for _kind in (Date, Calendar):

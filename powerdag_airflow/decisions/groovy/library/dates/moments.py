@@ -71,7 +71,7 @@ def default_zone() -> Zone:
         return zone_named(name)
     import pendulum  # Slow to import, and needed only here.
 
-    return zone_named(pendulum.local_timezone().name)
+    return zone_named(pendulum.now().timezone_name or "UTC")
 
 
 def micros_of(at: datetime) -> int:
@@ -133,7 +133,7 @@ class Moment(Object):
         return late if fold and late.order() > early.order() else early
 
     def key(self) -> Hashable:
-        return type(self), self.order()
+        return type(self).__name__, self.order()
 
     def order(self) -> Any:
         return micros_of(self.at), self.at.replace(tzinfo=None), self.zone.name if self.zoned else ""
