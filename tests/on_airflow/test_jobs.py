@@ -108,3 +108,17 @@ def test_parameters_stay_text_and_passwords_stay_hidden(airflow, tmp_path):
         shown += [airflow.api("GET", f"{task}/xcomEntries/{key}") for key in keys]
     for secret in ("hunter2-secret", "s3cr3t-word", airflow.env["AIRFLOW__API_AUTH__JWT_SECRET"]):
         assert [each for each in map(json.dumps, shown) if secret in each] == []
+
+
+def test_the_calls_that_a_task_makes_do_not_grow_with_the_graph(airflow):
+    log = airflow.home / "api-server.log"
+
+    def reads(size):
+        before = log.stat().st_size
+        report = ended(airflow, f"calls{size}", workflow([job(n, append={n: n}) for n in range(size)]))
+        assert len(report["context"]) == size
+        return sum(
+            b"GET" in line and b"/execution/xcoms/calls" in line for line in log.read_bytes()[before:].splitlines()
+        )
+
+    assert 0 < reads(12) <= 12
