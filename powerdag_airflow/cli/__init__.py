@@ -1,6 +1,7 @@
 """The `powerdag` command. Each subcommand is a module here with `configure(parser)` and `main(args)`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -38,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(main=module.main)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the locale lacks must not end the command.
     try:
         return int(args.main(args))
     except PowerDagError as error:

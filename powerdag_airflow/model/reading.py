@@ -17,6 +17,8 @@ _HINTS = {
     "，：｛｝［］": "this is full-width punctuation; type the ASCII mark",
     "\u00a0\u3000\u200b\ufeff": "this is an invisible character that JSON does not count as a space",
     "<": "this looks like HTML or a merge conflict",
+    "`": "this looks like a Markdown fence; remove its lines",
+    "NITF": "JSON has no NaN, Infinity, None, True or False; write a number, null, true or false",
 }
 
 

@@ -115,3 +115,10 @@ def test_init_can_be_repeated_and_overwrites_nothing(folder):
     assert [folder.command("init", "my dags").returncode for _ in range(2)] == [0, 0]
     mine = folder.write("my dags/powerdag_loader.py", "mine = 1")
     assert (folder.command("init", "my dags").returncode, mine.read_text()) == (2, "mine = 1")
+
+
+def test_chinese_names_in_an_ascii_locale(folder):
+    path = folder.write("f.json", workflow([job(1, {"nodeName": "读"}, result="完")]))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "\\u8bfb" in folder.command("run", path, env=ascii_only).stdout
+    assert json.loads(folder.command("run", path, "--json", env=ascii_only).stdout)["result"] == "完"

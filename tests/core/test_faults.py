@@ -25,6 +25,8 @@ FAULTS = {
     "comment": ("// mine\n" + GOOD, "JSON has no comments"),
     "trailing comma": (GOOD[:-1] + ",}", "trailing comma at line 1"),
     "full-width comma": (GOOD.replace(",", "，", 1), "full-width punctuation"),
+    "Markdown": (f"```json\n{GOOD}\n```", "a Markdown fence"),
+    "Python": (GOOD.replace('"jobId": 1', '"jobId": 1, "enable": False', 1), "write a number, null, true or false"),
     "GBK": (json.dumps(workflow([job(1)], wfName="订单"), ensure_ascii=False).encode("gbk"), "not UTF-8"),
     "duplicate key": (GOOD.replace('"jobId": 1', '"jobId": 1, "jobId": 2', 1), 'duplicate key "jobId"'),
     "misspelt": (workflow([job(1, {"skipWhenFaild": True})]), 'did you mean "skipWhenFailed"'),
