@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query
 from sqlalchemy import select
 
 from powerdag_airflow import control
+from powerdag_airflow.errors import BadInput
 from powerdag_airflow.plugin import history, views
 from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, OPERATE, START, VIEW, VisitorDep
 from powerdag_airflow.report import Report, Status
@@ -34,19 +35,26 @@ def _runs(
 Runs = Annotated[list[Report], Depends(_runs)]
 
 
+def _latest_run(dag_id: str) -> dict[str, Any] | None:
+    try:
+        return next(map(history.summary, control.reports(dag_id, limit=1)), None)
+    except BadInput:  # An ordinary DAG that has our tag must not spoil the list.
+        return None
+
+
 @router.get("")
 def list_dags(
     visitor: VisitorDep, search: str = "", offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 25
 ) -> dict[str, Any]:
     listed, wanted = visitor.listed_dags() & set(control.dag_ids()), search.strip().casefold()
     with create_session(scoped=False) as session:
-        columns = (DagModel.dag_id, DagModel.dag_display_name, DagModel.is_paused, DagModel.timetable_summary)
+        title: Any = DagModel.dag_display_name  # A hybrid property, which Airflow types as a function.
+        columns = (DagModel.dag_id, title, DagModel.is_paused, DagModel.timetable_summary)
         rows = session.execute(select(*columns).order_by(DagModel.dag_id)).all()
     rows = [row for row in rows if row[0] in listed and wanted in f"{row[0]}\n{row[1]}".casefold()]
     dags = []
     for dag_id, name, paused, schedule in rows[offset : offset + limit]:
-        latest = control.reports(dag_id, limit=1) if visitor.may(VIEW, dag_id) else []
-        run = history.summary(latest[0]) if latest else None
+        run = _latest_run(dag_id) if visitor.may(VIEW, dag_id) else None
         dags.append({"dagId": dag_id, "name": name, "paused": paused, "schedule": schedule, "latestRun": run})
     return {"dags": dags, "total": len(rows), "mayEdit": visitor.may(EDIT, EVERY_DAG)}
 

@@ -56,7 +56,7 @@ def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
     # A child that ran inside its parent's task wrote to that task's log.
     logs: dict[str, str | None] = {"dagId": top.dag_id, "runId": top.run_id, "taskId": None}
     for node_id, report in zip(path, descend(top, path)[1:], strict=True):
-        node = next((each for each in outline["nodes"] if each["id"] == str(node_id)), {})
+        node: dict[str, Any] = next((each for each in outline["nodes"] if each["id"] == str(node_id)), {})
         trail.append(node.get("name"))
         if report.run_id:
             outline = control.outline(report.dag_id, report.run_id)

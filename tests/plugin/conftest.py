@@ -25,7 +25,9 @@ def add_user(airflow, name, role):
 @pytest.fixture(scope="package")
 def airflow(tmp_path_factory):
     """Besides admin and viewer it has the user "owner", who may do anything to the DAG "settlement" alone."""
-    with Airflow(tmp_path_factory.mktemp("airflow"), SETTINGS, prefix="/tools/airflow") as airflow:
+    airflow = Airflow(tmp_path_factory.mktemp("airflow"), SETTINGS, prefix="/tools/airflow")
+    airflow.add("hand_written.py", showcase.HAND_WRITTEN, parse=False)  # Airflow is slow to notice a new Python file.
+    with airflow:
         airflow.add("showcase", showcase.BUNDLE, parse=False)
         airflow.add("wide", showcase.wide())
         admin = ["-u", "admin", "-p", airflow.passwords["admin"], "-e", "admin@example.com", "-f", "a", "-l", "a"]

@@ -41,6 +41,17 @@ CHILD = workflow(
 )
 BUNDLE = {"workflows": [PARENT, CHILD]}
 
+HAND_WRITTEN = """
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG
+from powerdag_airflow.operators import JobOperator
+
+with DAG("mixed", tags=["powerdag"], is_paused_upon_creation=False):
+    EmptyOperator(task_id="plain") >> JobOperator(task_id="ours", job="builtins:bool")
+with DAG("only_tagged", tags=["powerdag"], is_paused_upon_creation=False):
+    EmptyOperator(task_id="plain")
+"""
+
 
 def wide(columns=25, rows=40):
     """A thousand nodes in one task, each after two of the row above."""

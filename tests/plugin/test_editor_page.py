@@ -93,7 +93,7 @@ def test_import_try_undo_lay_out_and_download(page, app, tmp_path):
         field(app, "Sample context").fill(json.dumps({"amount": amount}))
         button(app, "Try").click()
         expect(node(app, cancelled)).to_contain_text("Cancelled")
-        expect(node(app, taken)).to_contain_text("Succeeded")
+        expect(node(app, taken)).to_contain_text("Would run")
 
     laid_out = node(app, "审批").evaluate("node => node.style.transform")
     node(app, "审批").drag_to(app.locator(".react-flow__pane"), target_position={"x": 150, "y": 60}, steps=5)

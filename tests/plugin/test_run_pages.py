@@ -1,6 +1,8 @@
 """The run view and the history, in Chromium against real Airflow."""
 
 import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
@@ -134,7 +136,18 @@ def test_a_fused_run_shows_each_node_live(page, airflow, tmp_path):
     expect(part(page, "Log")).to_contain_text("second done")
 
 
-def test_is_reached_from_airflows_navigation_dags_and_runs_and_follows_its_theme(page, airflow, failed_run):
+def test_hand_written_dags_with_our_tag_are_listed(page, airflow):
+    airflow.run("only_tagged")
+    airflow.run("mixed")
+    page.goto(f"{airflow.url}/powerdag/")
+    page.get_by_role("link", name="only_tagged").click()
+    expect(page.get_by_role("alert")).to_contain_text("is not a workflow")
+    page.go_back()
+    page.get_by_role("link", name="mixed").click()
+    expect(page.locator(".card small")).to_contain_text(["Succeeded", "Succeeded"])
+
+
+def test_is_reached_from_airflows_navigation_dags_and_runs_and_follows_its_settings(page, airflow, failed_run):
     app = page.frame_locator("iframe")
     page.goto(f"{airflow.url}/")
     page.get_by_role("link", name="Workflows").click()
@@ -153,6 +166,11 @@ def test_is_reached_from_airflows_navigation_dags_and_runs_and_follows_its_theme
     page.get_by_role("menuitemradio", name="Dark").click()
     expect(app.locator("html")).to_have_attribute("data-theme", "dark")
 
+    button(app, "About this run").click()
+    page.evaluate("localStorage.setItem('timezone', JSON.stringify('Asia/Kathmandu'))")
+    start = datetime.fromisoformat(airflow.report("settlement", failed_run)["start"].replace("Z", "+00:00"))
+    expect(app.locator(".facts")).to_contain_text(f"Actual start{start.astimezone(ZoneInfo('Asia/Kathmandu')):%F %T}")
+
 
 def test_a_visitor_logs_in_first_and_a_viewer_gets_no_buttons(browser, airflow, failed_run):
     with page_for(browser, airflow, None) as page:
@@ -166,7 +184,7 @@ def test_a_visitor_logs_in_first_and_a_viewer_gets_no_buttons(browser, airflow, 
 
 
 def test_a_thousand_nodes_never_put_more_than_a_screenful_in_the_page(page, airflow):
-    """That is what keeps panning smooth."""
+    """That is what keeps panning smooth; measure_panning.py times it."""
     run_id = airflow.run("wide")
     assert len(airflow.wait("wide", run_id)["nodes"]) == 1000
     page.goto(f"{airflow.url}/powerdag/#/dags/wide/runs/{run_id}")
