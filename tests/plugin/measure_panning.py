@@ -36,9 +36,7 @@ def main():
             measure(page, "whole graph")
             page.locator(".overview .shapes").first.dispatch_event("click", {"clientX": 500, "clientY": 470})
             measure(page, "reading zoom")
-            for _ in range(3):
-                page.locator(".react-flow__controls-zoomout").click()
-                page.wait_for_timeout(500)
+            page.locator(".react-flow__controls-zoomout").click()
             measure(page, "widest zoom with names")
 
 

@@ -12,7 +12,8 @@ const NODE_TYPES = { card: CardNode };
 const EDGE_TYPES = { link: LinkEdge };
 const CENTRE: [number, number] = [0.5, 0.5];
 const LARGE = 150;
-const FAR_ZOOM = 0.4;
+// Any further out, names are too small to read and too many to pan smoothly.
+const FAR_ZOOM = 0.58;
 
 export const FIT = { maxZoom: 1, padding: "24px", includeHiddenNodes: true } as const;
 
