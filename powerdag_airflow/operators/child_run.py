@@ -16,7 +16,7 @@ from powerdag_airflow.rules import outcome
 from powerdag_airflow.rules.progress import MARKED, TIMED_OUT
 from powerdag_airflow.runs import sdk
 from powerdag_airflow.runs.ledger import Ledger
-from powerdag_airflow.runs.marks import Marks
+from powerdag_airflow.runs.marks import Marks, marks_of
 from powerdag_airflow.runs.outline import END_TASK, FUSED_TASK
 from powerdag_airflow.runs.record import Resume, texts
 from powerdag_airflow.triggers.child import ChildRunTrigger
@@ -103,7 +103,8 @@ def _take_over(operator: SubWorkflowOperator, turn: Turn, ledger: Ledger, state:
     else:
         result, appended = _result(ledger, state), texts(ledger.values)
     if state != "success":
-        raise JobFailed(f"{operator.child_dag_id}: {result or 'its run failed or was stopped'}")
+        stopped = marks_of(sdk.get_run(ledger.dag_id, ledger.run_id)).stopped
+        raise JobFailed(f"{operator.child_dag_id}: {stopped or result or 'its run failed'}")
     if not operator.isolate_context:
         turn.appended = appended
     return result
@@ -122,6 +123,9 @@ def _result(ledger: Ledger, state: str) -> Any:
     # The snapshot leaves out long results, so fetch the one that becomes the run's.
     decisive = outcome.decisive(report, nodes)
     if decisive is not None and report.nodes[decisive].result != MARKED and (whole := ledger.whole(tasks[decisive])):
-        report.nodes[decisive].result, report.nodes[decisive].name = whole.node.result, whole.node.name
+        report.nodes[decisive].result, report.nodes[decisive].name = (
+            whole.node.result,
+            whole.node.name or tasks[decisive],
+        )
     outcome.conclude(report, nodes)
     return report.result if (report.status is Status.SUCCEED) == (state == "success") else None

@@ -7,7 +7,7 @@ from typing import Any
 
 from powerdag_airflow.report import NodeReport, Status
 from powerdag_airflow.runs import sdk
-from powerdag_airflow.runs.record import RECORD_KEY, Record, Value, texts
+from powerdag_airflow.runs.record import NO_RESULT, RECORD_KEY, Record, Value, texts
 from powerdag_airflow.runs.snapshot import SNAPSHOT_KEY, Snapshot, holder
 
 log = logging.getLogger(__name__)
@@ -99,8 +99,10 @@ class Ledger:
         record = self.whole(task_id)
         if ended and not (record and record.final):
             # It was killed, or a person set its state.
-            status = Status.SUCCEED if state == "success" else Status.FAILED
+            outcome = (Status.SUCCEED, None) if state == "success" else (Status.FAILED, NO_RESULT)
             record = (record or Record()).model_copy(update={"final": True})
-            record.node = NodeReport(status, appended=record.node.appended, order=record.node.order)
+            old = record.node
+            record.node = NodeReport(*outcome, old.name, appended=old.appended, order=old.order, child=old.child)
+            self._whole[task_id] = record
         if record:
             self._snapshot.add(task_id, record)

@@ -14,6 +14,8 @@ FORMAT = 1
 RECORD_KEY = "powerdag"
 """In the task's XCom for others to read, and in its state store, which outlives a retry, for itself."""
 
+NO_RESULT = "the task ended with no result: its worker died, it could not start, or it was failed by hand; see its log"
+
 Value = tuple[int, str, str]
 """An append: its stamp, its text, and the task that made it. Of two with one key, the higher stamp wins."""
 

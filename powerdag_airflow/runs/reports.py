@@ -12,9 +12,8 @@ from powerdag_airflow.rules.context import init_text
 from powerdag_airflow.rules.progress import DISABLED, MARKED
 from powerdag_airflow.runs.marks import Marks, init_params_of, marks_of
 from powerdag_airflow.runs.outline import FUSED_TASK, Outline
-from powerdag_airflow.runs.record import Record, Value, merge, texts
+from powerdag_airflow.runs.record import NO_RESULT, Record, Value, merge, texts
 
-NO_RESULT = "the task ended with no result: its worker died, it could not start, or it was failed by hand; see its log"
 UNDER_WAY = ("running", "deferred", "up_for_retry", "up_for_reschedule", "restarting", "awaiting_input")
 
 

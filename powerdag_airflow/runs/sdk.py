@@ -44,6 +44,10 @@ def run_state(dag_id: str, run_id: str) -> str | None:
     return str(getattr(state, "value", state))
 
 
+def get_run(dag_id: str, run_id: str) -> Any:
+    return task_runner.SUPERVISOR_COMMS.send(comms.GetDagRun(dag_id=dag_id, run_id=run_id))
+
+
 def is_paused(dag_id: str) -> bool:
     return task_runner.RuntimeTaskInstance.get_dag(dag_id).is_paused
 
