@@ -31,7 +31,8 @@ def walk(workflow: Workflow, context: Mapping[str, str], results: Mapping[str, A
                 raise BadInput(f"the decisions took more than {SECONDS} seconds in all")
             upstream = Upstream(list, [ran[parent] for parent in graph.parents[node_id] if parent in ran])
             try:
-                answer = decisions.decide(node.node_params, node.language or workflow.language, context, upstream)
+                language = node.language or workflow.language
+                answer = decisions.decide(node.node_params, language, context, upstream, workflow.timezone or None)
             except JobFailed as error:
                 outcomes[node_id] = {"status": Status.FAILED, "result": str(error)}
                 break
