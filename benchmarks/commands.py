@@ -1,6 +1,6 @@
 """Whole processes of the command, and how loading grows. Run as a module, this is one load."""
 
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -49,7 +49,8 @@ def growth(shape, *paths):
 
 
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """In MiB. getrusage would start from the parent's."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypedDict
 
@@ -109,4 +110,5 @@ if __name__ == "__main__":
     # Hamilton walks its graph by recursion.
     sys.setrecursionlimit(20 * SIZE)
     threading.stack_size(512 * 2**20 if sys.argv[1] == "Hamilton" else 0)
-    threading.Thread(target=time_here, args=sys.argv[1:]).start()
+    with ThreadPoolExecutor(1) as roomy:
+        roomy.submit(time_here, *sys.argv[1:]).result()

@@ -18,11 +18,11 @@ class JobContext:
     __slots__ = (
         "_on_cancel",
         "_on_progress",
+        "_upstream",
         "appended",
         "cancelled",
         "job_params",
         "run_key",
-        "upstream",
         "workflow_context",
     )
 
@@ -33,7 +33,7 @@ class JobContext:
         self,
         job_params: str,
         workflow_context: Mapping[str, str],
-        upstream: Mapping[str, Any],
+        upstream: Mapping[str, Any] | Callable[[], Mapping[str, Any]],
         on_progress: Callable[[float, str], None] | None = None,
         run_key: str = "",
     ) -> None:
@@ -41,11 +41,18 @@ class JobContext:
         """The same for every node of one run, and different for each run."""
         self.job_params = job_params
         self.workflow_context = workflow_context
-        self.upstream = upstream
+        self._upstream = upstream
         self.appended: dict[str, str] = {}
         self.cancelled = False
         self._on_progress = on_progress
         self._on_cancel: tuple[Callable[[], object], ...] = ()
+
+    @property
+    def upstream(self) -> Mapping[str, Any]:
+        """The results of the direct predecessors that ran, by task_id and by name."""
+        if callable(self._upstream):  # Most jobs never ask, so the engine makes it only now.
+            self._upstream = self._upstream()
+        return self._upstream
 
     def append(self, key: str, value: object) -> None:
         """Add to the run's context when this job ends: text as it is, anything else as compact JSON."""

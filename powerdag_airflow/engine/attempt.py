@@ -29,8 +29,7 @@ class Attempt:
 
     def __init__(self, run: Run, step: Step, recipe: Recipe, number: int) -> None:
         self.run, self.step, self.recipe, self.number = run, step, recipe, number
-        upstream = Upstream(run.find_upstream, step.node.node_id)
-        self.ctx = JobContext(step.params, run.context.view, upstream, self.progress, run.key)
+        self.ctx = JobContext(step.params, run.context.view, self.upstream, self.progress, run.key)
         self.claim = [True]
         """Whoever pops this, the job as it returns or an interrupt, ends the attempt."""
         self.result: Any = None
@@ -117,6 +116,9 @@ class Attempt:
         self.run.attempt_ended(self)
         del self.ctx  # It points back here, and a cycle for each node would keep the collector busy.
 
+    def upstream(self) -> Upstream:
+        return Upstream(self.run.find_upstream, self.step.id)
+
     def progress(self, fraction: float, message: str) -> None:
         if self.claim:
-            self.run.progressed(self.step.node.node_id, fraction, message)
+            self.run.progressed(self.step.id, fraction, message)

@@ -83,7 +83,7 @@ class Crew:
                 job = jobs.popleft()
             except IndexError:
                 return True
-            if jobs:
+            if jobs and not self._calling.locked():
                 self._call()
             busy.append(None)
             try:

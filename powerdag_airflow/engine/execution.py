@@ -17,7 +17,7 @@ from powerdag_airflow.engine.events import Event, Kind, Listener
 from powerdag_airflow.engine.pools import Pool
 from powerdag_airflow.engine.workflow_run import Run
 from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import Job, ProcessorType
+from powerdag_airflow.model import Job
 from powerdag_airflow.report import NodeReport, Report
 from powerdag_airflow.rules import Plan, Step, initial_context, outcome
 from powerdag_airflow.rules.context import init_text
@@ -175,13 +175,12 @@ def _run_loop(loop: AbstractEventLoop) -> None:
 
 
 def _refuse_operators(plan: Plan) -> None:
-    for each in plan.family():
-        for step in each.steps.values():
-            if step.job and step.job.processor_type is ProcessorType.OPERATOR and step.node.enable:
-                raise BadInput(
-                    f"{each.path}: node {step.node.node_id} ({step.name}): job {step.job.id} is an Airflow operator, "
-                    "which needs a task of its own. Run this workflow on Airflow, or make the job a Python function"
-                )
+    if plan.first_operator:
+        owner, step = plan.first_operator
+        raise BadInput(
+            f"{owner.path}: node {step.id} ({step.name}): its job is an Airflow operator, which needs a task of its "
+            "own. Run this workflow on Airflow, or make the job a Python function"
+        )
 
 
 def _plan_of(workflow: Plan | str | os.PathLike[str]) -> Plan:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from time import time
 from typing import TYPE_CHECKING, Any
@@ -50,7 +50,7 @@ class Run:
         report.status, report.start = RUNNING, report.start or time()
         if limit:
             self._timer = self.crew.later(limit, partial(self.stop, FAILED, f"{TIMED_OUT} after {limit:g} s"))
-        self._release(self.plan.graph.roots, time())
+        self._release(self.plan.graph.roots.copy(), time())
 
     def stop(self, status: Status = Status.STOPPED, reason: str = STOPPED) -> None:
         if self.report.status is not RUNNING or self._stopped:
@@ -63,32 +63,32 @@ class Run:
                 doing.stop(Status.STOPPED, reason)
             elif doing:
                 doing.cancel()
-                self._end_node(self.plan.steps[node_id], Status.STOPPED, reason, time())
-        self._release((), time())
+                self._record(self.plan.steps[node_id], Status.STOPPED, reason, time())
+        self._release([], time())
 
-    def _release(self, ready: Iterable[int], now: float) -> None:
+    def _release(self, queue: list[int], now: float) -> None:
         """Settle the nodes that take no time first, as PowerJob does: a failed decision holds back its siblings."""
         steps, nodes, progress = self.plan.steps, self._nodes, self._progress
-        queue, starting = list(ready), []
+        starting = []
         for node_id in queue:
             if self._halted:
                 break
             step, node = steps[node_id], nodes[node_id]
             if node.status is WAITING:
                 node.ready = now
-                if not step.node.enable:
-                    self._record(step, node, SUCCEED, DISABLED, None)
-                elif step.job or step.child:
+                if step.is_job or (step.child and step.node.enable):
                     starting.append(step)
                     continue
-                else:
+                if step.node.enable:
                     self._decide(step, node)
+                else:
+                    self._record(step, SUCCEED, DISABLED, None)
             if not blocks(step.node, node.status):
                 queue += progress.passed(node_id, outcome.answer(step.node, node))
         while progress.cancelled:
             node_id = progress.cancelled.pop()
             if nodes[node_id].status is WAITING:
-                self._record(steps[node_id], nodes[node_id], Status.CANCELED, None, None)
+                self._record(steps[node_id], Status.CANCELED, None, None)
         if self._halted:
             self._drop_queued()
         else:
@@ -105,12 +105,12 @@ class Run:
         workflow = self.plan.workflow
         language = step.node.language or workflow.language
         try:
-            upstream = Upstream(self.find_upstream, step.node.node_id)
+            upstream = Upstream(self.find_upstream, step.id)
             answer = decisions.decide(step.params, language, self.context.view, upstream, workflow.timezone or None)
         except JobFailed as error:
-            self._record(step, node, FAILED, calling.failure_text(error), time())
+            self._record(step, FAILED, calling.failure_text(error), time())
         else:
-            self._record(step, node, SUCCEED, "true" if answer else "false", time())
+            self._record(step, SUCCEED, "true" if answer else "false", time())
 
     def _begin(self, step: Step, node: NodeReport) -> None:
         node.status, node.seen = RUNNING, self._order
@@ -118,10 +118,10 @@ class Run:
         if node.start is None:
             node.start = time()
         if self.execution.listeners:
-            self.execution.tell("started", (*self.path, step.node.node_id), node)
+            self.execution.tell("started", (*self.path, step.id), node)
 
     def _start_job(self, step: Step, number: int, admitted: bool = False) -> None:
-        node_id, recipe = step.node.node_id, self.execution.recipe(step)
+        node_id, recipe = step.id, self.execution.recipe(step)
         if recipe.pool and not admitted:
             self._active[node_id] = None
             if not recipe.pool.admit(partial(self._admitted, step, number)):
@@ -135,9 +135,9 @@ class Run:
             self.crew.jobs.append(attempt.perform)
 
     def _admitted(self, step: Step, number: int) -> bool:
-        if step.node.node_id not in self._active:
+        if step.id not in self._active:
             return False
-        self._nodes[step.node.node_id].message = ""
+        self._nodes[step.id].message = ""
         self._start_job(step, number, admitted=True)
         return True
 
@@ -149,11 +149,11 @@ class Run:
             if node.status is WAITING:
                 del self._active[node_id]
             elif self._stopped:
-                self._end_node(self.plan.steps[node_id], Status.STOPPED, self._stopped[1], time())
+                self._record(self.plan.steps[node_id], Status.STOPPED, self._stopped[1], time())
 
     def attempt_ended(self, attempt: Attempt) -> None:
         step, result, error, now = attempt.step, attempt.result, attempt.error, time()
-        node_id = step.node.node_id
+        node_id = step.id
         if self._progressed:
             self._tell_progress(node_id)
         if attempt.ctx.appended:
@@ -173,15 +173,15 @@ class Run:
 
     def _retry_later(self, attempt: Attempt, failure: str) -> None:
         step, number = attempt.step, attempt.number
-        node = self._nodes[step.node.node_id]
+        node = self._nodes[step.id]
         node.result = failure
 
         def retry() -> None:
             if not self._stopped:
                 self._start_job(step, number + 1)
 
-        self._active[step.node.node_id] = self.crew.later(calling.retry_delay(attempt.recipe.job, number), retry)
-        self.execution.tell("retrying", (*self.path, step.node.node_id), node)
+        self._active[step.id] = self.crew.later(calling.retry_delay(attempt.recipe.job, number), retry)
+        self.execution.tell("retrying", (*self.path, step.id), node)
 
     def _merge(self, node_id: int, appended: dict[str, str]) -> JobFailed | None:
         try:
@@ -194,38 +194,38 @@ class Run:
         return None
 
     def _start_child(self, step: Step, plan: Plan) -> None:
-        node = self._nodes[step.node.node_id]
+        node = self._nodes[step.id]
         child = node.child = node.child or outcome.new_report(plan, dict(self.context.values))
         self._begin(step, node)
 
         def ended() -> None:
             status, result = child.status, child.result
             if status is SUCCEED and not step.node.isolate_context:
-                error = (appended := outcome.appended_by(child)) and self._merge(step.node.node_id, appended)
+                error = (appended := outcome.appended_by(child)) and self._merge(step.id, appended)
                 status, result = (FAILED, str(error)) if error else (status, result)
             self._pass_on(step, status, result, time())
 
         # Queued, so that children which take no time do not recurse.
-        run = Run(self.execution, plan, child, (*self.path, step.node.node_id), lambda: self.crew.changes.append(ended))
-        self._active[step.node.node_id] = run
+        run = Run(self.execution, plan, child, (*self.path, step.id), lambda: self.crew.changes.append(ended))
+        self._active[step.id] = run
         run.start(max(step.node.time_limit, 0) / 1000)
 
     def _pass_on(self, step: Step, status: Status, result: Any, now: float) -> None:
-        self._end_node(step, status, result, now)
+        self._record(step, status, result, now)
         passes = status is SUCCEED or not blocks(step.node, status)
-        self._release(self._progress.passed(step.node.node_id) if passes and not self._halted else (), now)
+        ready = self._progress.passed(step.id) if passes and not self._halted else []
+        if ready or self._halted or not self._active:
+            self._release(ready, now)
 
-    def _end_node(self, step: Step, status: Status, result: Any, now: float) -> None:
-        del self._active[step.node.node_id]
-        self._record(step, self._nodes[step.node.node_id], status, result, now)
-
-    def _record(self, step: Step, node: NodeReport, status: Status, result: Any, end: float | None) -> None:
+    def _record(self, step: Step, status: Status, result: Any, end: float | None) -> None:
+        self._active.pop(step.id, None)
+        node = self._nodes[step.id]
         node.status, node.result, node.end = status, result, end
         self._order = node.order = self._order + 1
         if status is not SUCCEED and blocks(step.node, status) and not self.plan.workflow.continue_on_failure:
             self._halted = True
         if self.execution.listeners:
-            self.execution.tell("ended", (*self.path, step.node.node_id), node)
+            self.execution.tell("ended", (*self.path, step.id), node)
 
     def _finish(self) -> None:
         report = self.report

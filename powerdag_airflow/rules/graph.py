@@ -32,6 +32,7 @@ class Graph:
         self.sides: dict[int, dict[bool, int]] = {}
         """The node to which each answer of a decision leads."""
         self._link()
+        self.in_degrees = {node_id: len(parents) for node_id, parents in self.parents.items()}
         self.roots = [node_id for node_id, parents in self.parents.items() if not parents]
         self.order = self._sort()
         """Every node after its predecessors."""
@@ -61,7 +62,7 @@ class Graph:
             self.faults.append(GraphFault(f"{need}; it has {found}", node_id))
 
     def _sort(self) -> list[int]:
-        waiting = {node_id: len(parents) for node_id, parents in self.parents.items()}
+        waiting = self.in_degrees.copy()
         order = list(self.roots)
         for node_id in order:
             for child in self.children[node_id]:

@@ -10,11 +10,12 @@ from powerdag_airflow.rules.plan import Plan
 from powerdag_airflow.rules.progress import JOB_FAILED, MARKED, NOTHING_ENABLED, STOPPED, blocks, tolerant
 
 _UNFINISHED = (Status.WAITING, Status.RUNNING)
-_DECISION = NodeType.DECISION
+# Looking a member up on its enum is slow, in a loop over all nodes.
+_WAITING, _FAILED, _DECISION = Status.WAITING, Status.FAILED, NodeType.DECISION
 
 
 def new_report(plan: Plan, context: dict[str, str]) -> Report:
-    nodes = {node_id: NodeReport(Status.WAITING, None, step.name) for node_id, step in plan.steps.items()}
+    nodes = {node_id: NodeReport(_WAITING, None, step.name) for node_id, step in plan.steps.items()}
     return Report(context=context, nodes=nodes, initial_context=dict(context), dag_id=plan.dag_id)
 
 
@@ -29,7 +30,7 @@ def decisive(report: Report, nodes: Mapping[int, Node]) -> int | None:
     """The node that gives a run its result: the first that failed it, or else the job that finished last."""
     last, latest, failures = None, -1, []
     for node_id, record in report.nodes.items():
-        if record.status is Status.FAILED and not tolerant(nodes[node_id]):
+        if record.status is _FAILED and not tolerant(nodes[node_id]):
             failures.append((record.order, node_id))
         elif record.tries and record.order > latest and nodes[node_id].node_type is not _DECISION:
             last, latest = node_id, record.order

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from powerdag_airflow.model import Job, Node, ProcessorType, Workflow
 from powerdag_airflow.rules.graph import Graph
 
 TOO_DEEP = f"workflows are nested deeper than the limit of {limits.WORKFLOW_NESTING} levels"
+_OPERATOR = ProcessorType.OPERATOR
 _SCRIPTS = (ProcessorType.SHELL, ProcessorType.PYTHON)
 
 
@@ -33,6 +35,12 @@ class Step:
     """The name and size of the pool that holds the job back: a named one, or its maxInstanceNum."""
     function: Callable[[JobContext], Any] | None = None
     """The job itself, in a graph built in code."""
+    id: int = field(init=False)
+    is_job: bool = field(init=False)
+    """Whether it is an enabled job. The engine reads these two for every node, and a model's fields are slow."""
+
+    def __post_init__(self) -> None:
+        self.id, self.is_job = self.node.node_id, self.job is not None and self.node.enable
 
     def secrets(self) -> set[str]:
         """The passwords in its parameters, and in its job's script where that is in `processorInfo`."""
@@ -68,6 +76,12 @@ class Plan:
             raise BadInput(TOO_DEEP)
         if self.size > limits.NESTED_NODES:
             raise BadInput(f"with its children it has {self.size:,} nodes, over the limit of {limits.NESTED_NODES:,}")
+
+    @cached_property
+    def first_operator(self) -> tuple[Plan, Step] | None:
+        """A job, here or in a child, that is an Airflow operator."""
+        jobs = ((plan, step) for plan in self.family() for step in plan.steps.values() if step.is_job)
+        return next((each for each in jobs if each[1].job and each[1].job.processor_type is _OPERATOR), None)
 
     def secrets(self) -> set[str]:
         return {secret for plan in self.family() for step in plan.steps.values() for secret in step.secrets()}

@@ -27,25 +27,35 @@ class Progress:
     """Starts with the graph's roots ready. Passing a node touches only its neighbours."""
 
     def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._resolved: dict[int, int] = {}
-        self._live: set[int] = set()
+        self._graph, self._children = graph, graph.children
+        self._open = graph.in_degrees.copy()
+        """How many edges into each node are not settled yet."""
+        self._disabled: dict[int, int] = {}
         self.cancelled: list[int] = []
         """The nodes with no live edge left. A caller may empty the list once it has read it."""
 
     def passed(self, node_id: int, answer: bool | None = None) -> list[int]:
         """Go on past a node, and return those that are ready now. `answer` is that of a decision that ran."""
-        children, parents = self._graph.children, self._graph.parents
-        successors = children[node_id]
-        if answer is None and len(successors) == 1 and len(parents[successors[0]]) == 1:
-            return successors
-        self._live.update(successors if answer is None else [self._graph.sides[node_id][answer]])
         ready: list[int] = []
-        ended, resolved = [node_id], self._resolved
-        for source in ended:
-            for child in children[source]:
-                count = resolved[child] = resolved.get(child, 0) + 1
-                if count == len(parents[child]):
-                    (ready if child in self._live else ended).append(child)
-        self.cancelled += ended[1:]
+        live, still_open = self._children[node_id], self._open
+        if answer is not None:
+            chosen = self._graph.sides[node_id][answer]
+            live, ready = [chosen], self._disable([child for child in live if child != chosen])
+        for child in live:
+            still_open[child] = left = still_open[child] - 1
+            if not left:
+                ready.append(child)
+        return ready
+
+    def _disable(self, targets: list[int]) -> list[int]:
+        """Disable one edge into each, and those out of every node that this cancels. Returns what becomes ready."""
+        ready = []
+        for target in targets:
+            self._open[target] -= 1
+            self._disabled[target] = self._disabled.get(target, 0) + 1
+            if self._disabled[target] == self._graph.in_degrees[target]:
+                self.cancelled.append(target)
+                targets += self._children[target]
+            elif not self._open[target]:
+                ready.append(target)
         return ready
