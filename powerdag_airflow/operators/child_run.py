@@ -21,6 +21,8 @@ from powerdag_airflow.runs.outline import END_TASK, FUSED_TASK
 from powerdag_airflow.runs.record import Resume, texts
 from powerdag_airflow.triggers.child import ChildRunTrigger
 
+LINGER = 1.0
+"""Seconds for which it watches before it gives up its slot, since the way through the triggerer takes two."""
 PATIENCE, MOST_PATIENCE = 10.0, 300.0
 """Seconds for which a child may do nothing before this task comes back to find out why."""
 
@@ -49,8 +51,12 @@ def start(operator: SubWorkflowOperator, turn: Turn) -> Any:
             )
         except AirflowRuntimeError as error:
             raise JobFailed(f"the child {dag_id} cannot be started: {_cause(error)}") from None
-        state = "running"
+        state = "queued"
     deadline = time.time() + operator.time_limit if operator.time_limit else None
+    linger = time.monotonic() + min(LINGER, operator.time_limit or LINGER)
+    while state in ("queued", "running") and time.monotonic() < linger:
+        time.sleep(0.1)
+        state = sdk.run_state(dag_id, run_id)
     return follow(operator, turn, state, deadline, 0)
 
 

@@ -17,6 +17,7 @@ from powerdag_airflow.engine import calling
 from powerdag_airflow.errors import PowerDagError
 from powerdag_airflow.job_context import JobContext
 from powerdag_airflow.model import NodeType
+from powerdag_airflow.operators import horizon
 from powerdag_airflow.operators.gate import Gate, is_node
 from powerdag_airflow.operators.node import JunctionOperator, NodeOperator
 from powerdag_airflow.report import NodeReport, Status
@@ -54,8 +55,11 @@ class Turn:
             mask_secret(secret)
         self.marks = marks_of(self.run)
         self.generation: int = self.run.clear_number or 0
-        tasks = task.dag.task_dict
-        self.ledger = Ledger(task.dag_id, self.run.run_id, self.generation, lambda name: is_node(tasks.get(name, task)))
+        self._on_time = horizon.on_time(task, self.generation, self.ti.try_number)
+        tasks, scope = task.dag.task_dict, horizon.scope_of(task) if self._on_time else None
+        self.ledger = Ledger(
+            task.dag_id, self.run.run_id, self.generation, lambda name: is_node(tasks.get(name, task)), scope
+        )
         self.gate = Gate(task, self.ledger)
         again = resuming or self.generation > 0 or self.ti.try_number > 1
         self.previous = Record.load(self.store.get(RECORD_KEY)) if again and not self.testing else None
@@ -149,8 +153,8 @@ class Turn:
             if (init_params := init_params_of(given)) is not None:
                 return initial_context(init_params)
         start = initial_context(init_params_of(self.run.conf))
-        if self.task.kind is NodeType.DECISION and self.task.workflow_plan and not self.generation:
-            # PowerJob decides before it dispatches the jobs beside the decision, so their appends play no part.
+        if self._on_time:
+            # However long Airflow queued this task, the appends of the jobs beside it play no part.
             self.record.node.seen = self.gate.released(self.task.task_id)
             return start | self.ledger.appended_until(self.record.node.seen)
         return start | texts(self.ledger.values)
@@ -190,7 +194,19 @@ class Turn:
             return
         if durable:
             self.store.set(RECORD_KEY, self.record.dump(), retention=NEVER_EXPIRE)
-        self.ledger.publish(self.task.task_id, self.record)
+        name, status = self.task.task_id, self.record.node.status
+        self.ledger.publish(name, self.record)
+        if status is Status.RUNNING:
+            return
+        # After a clear the snapshot must be replaced, and only it keeps a failed attempt's appends for others.
+        if self.generation or status is not Status.SUCCEED:
+            self.ledger.share(name, self.record)
+        elif horizon.awaited(self.task) or (self.ledger.fetched and self.task.downstream_task_ids):
+            # Once Airflow knows of the success, so that the next task is scheduled meanwhile.
+            self.task.on_success_callback = [
+                lambda _: self.ledger.share(name, self.record),
+                *self.task.on_success_callback,
+            ]
 
     def succeed(self, result: Any) -> Any:
         """Returns the result as people may see it. Raises JobFailed if the context would pass its limit."""

@@ -1,9 +1,9 @@
 """A run as a task sees it: every task's state and record, in a number of calls that does not grow with the graph."""
 
 import logging
-from collections.abc import Callable
-from time import time_ns
-from typing import Any
+from collections.abc import Callable, Collection
+from time import monotonic, time_ns
+from typing import Any, NamedTuple
 
 from powerdag_airflow.report import NodeReport, Status
 from powerdag_airflow.runs import sdk
@@ -12,21 +12,36 @@ from powerdag_airflow.runs.snapshot import SNAPSHOT_KEY, Snapshot, holder
 
 log = logging.getLogger(__name__)
 
-_BUSY = ("scheduled", "queued", "running", "deferred", "up_for_retry")
+MOST_IDS = 100
+"""To ask for the states of more tasks by name would make the address too long."""
+
+
+class Scope(NamedTuple):
+    """The part of a run that one task needs to know of."""
+
+    tasks: Collection[str]
+    """All of the DAG's."""
+    wanted: set[str]
+    parents: set[str]
+    parents_succeeded: bool
+    """Whether its trigger rule says so."""
 
 
 class Ledger:
-    """`keeps_record` picks the tasks worth asking for a record."""
+    """`keeps_record` picks the tasks worth asking for a record. With a `scope`, `states` may lack all others."""
 
     def __init__(
-        self, dag_id: str, run_id: str, generation: int, keeps_record: Callable[[str], bool] = lambda _: True
+        self, dag_id: str, run_id: str, generation: int, keeps_record: Callable[[str], bool], scope: Scope | None = None
     ) -> None:
         self.dag_id, self.run_id, self.generation = dag_id, run_id, generation
-        self.states = sdk.task_states(dag_id, run_id)
-        self._holder = holder(self.states or [""])
+        self._keeps_record = keeps_record
         self._whole: dict[str, Record | None] = {}
-        begun = generation or any(state in (*sdk.ENDED, "up_for_retry") for state in self.states.values())
-        self._snapshot = self._fetch_snapshot() if begun else Snapshot()
+        self.states: sdk.States = {} if scope else sdk.task_states(dag_id, run_id)
+        self._holder = holder(scope.tasks if scope else self.states or [""])
+        self._snapshot = Snapshot() if scope and not scope.wanted else self._fetch_snapshot()
+        self._read_at = monotonic()
+        if scope:
+            self._ask_within(scope)
         for task_id, state in self.states.items():
             cached = self.records.get(task_id)
             ended = state in sdk.ENDED and not (cached and cached.final)
@@ -34,6 +49,24 @@ class Ledger:
             rerunning = self.generation > 0 and state in ("running", "deferred") and not cached
             if (ended or rerunning) and keeps_record(task_id):
                 self._repair(task_id, state, ended)
+        self._snapshot.idle = {
+            task_id: state
+            for task_id, state in self.states.items()
+            if state == "skipped" or (state == "success" and task_id not in self.records)
+        }
+
+    def _ask_within(self, scope: Scope) -> None:
+        """Airflow is asked only for the states that the snapshot and the parents' records leave open."""
+        for parent in scope.parents - self.records.keys() if scope.parents_succeeded else ():
+            if self._keeps_record(parent) and (record := self.whole(parent)):
+                self._snapshot.add(parent, record)
+        self.states = {task_id: state for task_id, state in self._snapshot.idle.items() if task_id not in scope.parents}
+        for task_id, record in self.records.items():
+            if record.final and record.node.status is Status.SUCCEED:
+                self.states[task_id] = "success"
+        if unknown := scope.wanted - self.states.keys():
+            found = sdk.task_states(self.dag_id, self.run_id, sorted(unknown) if len(unknown) <= MOST_IDS else None)
+            self.states |= {task_id: found.get(task_id) for task_id in unknown}
 
     @property
     def records(self) -> dict[str, Record]:
@@ -74,15 +107,18 @@ class Ledger:
         return found
 
     def publish(self, task_id: str, record: Record) -> None:
-        """Store a task's own record, and share it with the next reader if the attempt is over."""
         sdk.set_xcom(self.dag_id, self.run_id, task_id, RECORD_KEY, record.dump())
-        others = [state for other, state in self.states.items() if other != task_id]
-        # The last task has no reader but a parent, to which a snapshot from before a clear would look current.
-        awaited = self.generation or any(state is None or state in _BUSY for state in others)
-        if record.node.status is Status.RUNNING or not awaited:
-            return
+
+    @property
+    def fetched(self) -> bool:
+        """Whether it has read records that the snapshot lacked."""
+        return bool(self._whole)
+
+    def share(self, task_id: str, record: Record) -> None:
+        """Write the snapshot, with a task's own record."""
         try:
-            if self.generation or any(state in _BUSY for state in others):
+            quick = monotonic() - self._read_at < 1  # Then little can have been written meanwhile.
+            if self.generation or record.node.status is not Status.SUCCEED or not quick:
                 current = self._fetch_snapshot()
                 if current.generation > self._snapshot.generation:  # The run was cleared while this task ran.
                     self._snapshot = current
@@ -99,10 +135,10 @@ class Ledger:
         record = self.whole(task_id)
         if ended and not (record and record.final):
             # It was killed, or a person set its state.
-            outcome = (Status.SUCCEED, None) if state == "success" else (Status.FAILED, NO_RESULT)
+            status, result = (Status.SUCCEED, None) if state == "success" else (Status.FAILED, NO_RESULT)
             record = (record or Record()).model_copy(update={"final": True})
             old = record.node
-            record.node = NodeReport(*outcome, old.name, appended=old.appended, order=old.order, child=old.child)
+            record.node = NodeReport(status, result, old.name, appended=old.appended, order=old.order, child=old.child)
             self._whole[task_id] = record
         if record:
             self._snapshot.add(task_id, record)

@@ -24,6 +24,8 @@ class Snapshot(Stored):
     generation: int = 0
     records: dict[str, Record] = {}
     values: dict[str, Value] = {}
+    idle: dict[str, str] = {}
+    """The states of tasks that ended with no record: the skipped, and those that do nothing."""
 
     @staticmethod
     def load(text: Any, generation: int) -> Snapshot:
