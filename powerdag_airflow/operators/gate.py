@@ -98,7 +98,7 @@ class Gate:
                 seen.add(parent)
                 record, task = self._ledger.records.get(parent), self._tasks[parent]
                 instant = not is_node(task) or _decides(task) or isinstance(task, JunctionOperator)
-                if record and record.ran and not instant:
+                if record and record.ran and record.node.order and not instant:  # One that was killed has no stamp.
                     stamp = max(stamp, record.node.order)
                 else:
                     queue.append(parent)

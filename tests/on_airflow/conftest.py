@@ -1,5 +1,7 @@
 import os
 import shutil
+import socketserver
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,9 +10,28 @@ from tests.airflow_stack import Airflow
 from tests.shared import CONFORMANCE
 
 
+class Statsd(socketserver.DatagramRequestHandler):
+    names = set()
+
+    def handle(self):
+        self.names.update(line.decode().partition(":")[0] for line in self.rfile)
+
+
+@pytest.fixture
+def statsd():
+    """The names of the metrics that arrive from now on."""
+    Statsd.names.clear()
+    return Statsd.names
+
+
 @pytest.fixture(scope="package")
 def stack(tmp_path_factory):
-    with Airflow(tmp_path_factory.mktemp("airflow"), {"PYTHONPATH": str(CONFORMANCE)}) as airflow:
+    server = socketserver.UDPServer(("127.0.0.1", 0), Statsd)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    metrics = {"ON": "True", "HOST": "127.0.0.1", "PORT": str(server.server_address[1])}
+    env = {f"AIRFLOW__METRICS__STATSD_{name}": value for name, value in metrics.items()}
+    env |= {"AIRFLOW__METRICS__METRICS_ALLOW_LIST": "powerdag", "PYTHONPATH": str(CONFORMANCE)}
+    with Airflow(tmp_path_factory.mktemp("airflow"), env) as airflow:
         shutil.copy(Path(__file__).parents[1] / "sample_jobs.py", airflow.dags)
         yield airflow
 

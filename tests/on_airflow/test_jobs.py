@@ -122,3 +122,17 @@ def test_the_calls_that_a_task_makes_do_not_grow_with_the_graph(airflow):
         )
 
     assert 0 < reads(12) <= 12
+
+
+def test_a_job_sees_its_ancestors_past_a_killed_node_and_not_the_jobs_beside_it(airflow, tmp_path):
+    journal = tmp_path / "seen"
+    fan = [job(n, journal=journal, append={"k": n}) for n in range(3, 13)]
+    nodes = [job(1, append={"k": "first"}), job(2, {"skipWhenFailed": True}, die=1), *fan]
+    report = ended(airflow, "past", workflow(nodes, [(1, 2), *((2, node["nodeId"]) for node in fan)]))
+    assert (report["status"], [seen["context"] for seen in runs(journal)]) == ("SUCCEED", [{"k": "first"}] * 10)
+
+
+def test_metrics_reach_statsd(airflow, statsd):
+    ended(airflow, "measured", workflow([job(1), job(2, fail=1)]))
+    wanted = {f"airflow.powerdag.node.{name}" for name in ("succeed", "failed", "duration")}
+    until(lambda: wanted <= statsd, lambda: f"the metrics among {statsd}", 10)
