@@ -150,7 +150,11 @@ class Airflow:
         return self._http
 
     def api(self, method, path, **options):
-        reply = self.http.request(method, path, **options)
+        for _ in range(5):
+            reply = self.http.request(method, path, **options)
+            # On SQLite, Airflow 3.3 can find the database locked as it writes its audit log, before doing anything.
+            if reply.status_code != 500 or not path.startswith("/api/v2"):
+                break
         assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 

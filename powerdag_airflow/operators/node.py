@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout, TaskDeferred
 
+from powerdag_airflow import masking
 from powerdag_airflow.errors import JobFailed, PowerDagError
 from powerdag_airflow.model import NodeType
 from powerdag_airflow.report import Status
@@ -69,6 +71,11 @@ class NodeOperator(BaseOperator):
             text = turn.fail(error, hopeless=hopeless)
             if isinstance(error, PowerDagError | SystemExit):
                 raise JobFailed(text) from None
+            # Airflow 3.3 hides no secret in the exceptions that it logs.
+            trace = traceback.format_exc()
+            if (masked := masking.mask(trace, turn.secrets)) != trace:
+                self.log.error("%s", masked)
+                raise (AirflowFailException if hopeless else JobFailed)(text) from None
             raise
         return self.passed(turn, result)
 

@@ -38,7 +38,10 @@ class Ledger:
         self._whole: dict[str, Record | None] = {}
         self.states: sdk.States = {} if scope else sdk.task_states(dag_id, run_id)
         self._holder = holder(scope.tasks if scope else self.states or [""])
-        self._snapshot = Snapshot() if scope and not scope.wanted else self._fetch_snapshot()
+        begun = (
+            scope.wanted if scope else generation or not {*sdk.ENDED, "up_for_retry"}.isdisjoint(self.states.values())
+        )
+        self._snapshot = self._fetch_snapshot() if begun else Snapshot()
         self._read_at = monotonic()
         if scope:
             self._ask_within(scope)
