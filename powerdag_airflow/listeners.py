@@ -16,7 +16,13 @@ def _stored(dag_run: Any) -> "StoredRun | None":
     from sqlalchemy.orm import object_session
 
     session = object_session(dag_run)
-    if session is None or dag_run.dag is None or not any(task.task_type in OPERATORS for task in dag_run.dag.tasks):
+    if session is None:
+        return None
+    if dag_run.dag is None:  # Airflow 3.3's API server attaches none.
+        kinds = (instance.operator for instance in dag_run.get_task_instances(session=session))
+    else:
+        kinds = (task.task_type for task in dag_run.dag.tasks)
+    if OPERATORS.isdisjoint(kinds):
         return None
     from powerdag_airflow.control.stored import StoredRun
 
@@ -48,5 +54,6 @@ def on_dag_run_failed(dag_run: Any, msg: str) -> None:
         from powerdag_airflow.control.ending import after_failure
         from powerdag_airflow.rules.progress import STOPPED, TIMED_OUT
 
-        reason = TIMED_OUT if msg == "timed_out" else STOPPED if "manually" in msg else ""
+        by_hand = not msg or "manually" in msg  # Airflow 3.3 gives no message then.
+        reason = TIMED_OUT if msg == "timed_out" else STOPPED if by_hand else ""
         after_failure(stored, reason, failed=reason == TIMED_OUT)

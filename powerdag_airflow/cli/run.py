@@ -75,9 +75,7 @@ def _run(plan: Plan, args: argparse.Namespace, saved: Report | None) -> Report:
         stops += [execution] * 2
         execution.wait()
     if execution.aborted:
-        import psutil
-
-        calling.kill(psutil.Process().children(recursive=True))
+        calling.kill_children()
     return execution.report
 
 

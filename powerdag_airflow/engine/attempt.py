@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
+import traceback
 from collections.abc import Coroutine
 from contextlib import suppress
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
+from powerdag_airflow import masking
 from powerdag_airflow.engine import calling
 from powerdag_airflow.errors import JobFailed, PowerDagError
 from powerdag_airflow.job_context import JobContext
@@ -112,7 +114,8 @@ class Attempt:
         if self.timer:
             self.timer.cancel()
         if self.error and not isinstance(self.error, PowerDagError):
-            self.ctx.log.error("%s failed", self.step.name, exc_info=self.error)
+            trace = masking.mask("".join(traceback.format_exception(self.error)), self.step.secrets())
+            self.ctx.log.error("%s failed\n%s", self.step.name, trace.rstrip())
         self.run.attempt_ended(self)
         del self.ctx  # It points back here, and a cycle for each node would keep the collector busy.
 

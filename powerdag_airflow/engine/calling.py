@@ -111,3 +111,10 @@ def kill(processes: list[Any]) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.kill()
+
+
+def kill_children() -> None:
+    """For a process that runs nothing but jobs."""
+    import psutil
+
+    kill(psutil.Process().children(recursive=True))

@@ -92,7 +92,7 @@ class JobOperator(NodeOperator):
 
         def interrupt() -> None:
             calling.interrupt(ctx, thread)
-            calling.kill(calling.children_of(threading.main_thread()))
+            calling.kill_children()
 
         self.interrupt = interrupt
         try:
