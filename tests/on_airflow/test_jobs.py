@@ -1,6 +1,7 @@
 """What a job's own fields do under the real scheduler."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -67,7 +68,7 @@ def test_a_jobs_cap_holds_across_dags(airflow, tmp_path):
     assert [airflow.wait(*run)["status"] for run in started] == ["SUCCEED"] * 2
     starts = [seen["time"] for seen in runs(journal)]
     assert len(starts) == 4
-    assert all(later - earlier >= 1 for earlier, later in zip(starts, starts[1:], strict=False))
+    assert all(later - earlier >= 1 for earlier, later in pairwise(starts))
 
 
 def test_any_operator_can_be_a_job(airflow, tmp_path):

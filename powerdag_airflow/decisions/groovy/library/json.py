@@ -86,12 +86,15 @@ def _parse_text(slurper: JsonSlurper, text: str | None) -> Any:
     return _from_python(value, hashed=slurper.classic)
 
 
+_FATAL = ("Unterminated string", "Expecting ':'", "Illegal trailing comma before end of array")
+
+
 def _is_fatal(text: str, error: json.JSONDecodeError) -> bool:
     if error.msg == "Expecting value":
         return not text.startswith(("-", "+", "."), error.pos)
     if error.msg == "Expecting ',' delimiter":
         return error.pos == len(text) and text[-1] not in "]} \t\r\n"
-    return error.pos > 0 and error.msg.startswith(("Unterminated string", "Expecting ':'"))
+    return error.pos > 0 and error.msg.startswith(_FATAL)
 
 
 def _reject(text: str, error: json.JSONDecodeError | None) -> Any:
