@@ -26,6 +26,7 @@ SERVICES = {
     "dag-processor": ["dag-processor"],
     "triggerer": ["triggerer", "--skip-serve-logs"],
 }
+_NO_KEEPALIVE = httpx.Limits(max_keepalive_connections=0)  # A server that has failed a request drops the connection.
 QUICK = {
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.1",
     "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "15",
@@ -139,7 +140,7 @@ class Airflow:
         until(up, "the API server", 240)
 
     def login(self, user, password=None):
-        client = httpx.Client(base_url=self.url, timeout=120, trust_env=False, limits=httpx.Limits(keepalive_expiry=1))
+        client = httpx.Client(base_url=self.url, timeout=120, trust_env=False, limits=_NO_KEEPALIVE)
         reply = client.post("/auth/token", json={"username": user, "password": password or self.passwords[user]})
         client.headers["Authorization"] = f"Bearer {reply.raise_for_status().json()['access_token']}"
         return client
