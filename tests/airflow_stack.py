@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -82,11 +83,12 @@ class Airflow:
         }
         self.env = {name: value for name, value in settings.items() if value is not None}
         self.processes = {}
-        self._http = self._lock = None
+        self._http, self._closing = None, ExitStack()
 
     def __enter__(self):
-        self._lock = LOCK.open("w")
-        fcntl.flock(self._lock, fcntl.LOCK_EX)  # Two at once would starve a small machine.
+        fcntl.flock(
+            self._closing.enter_context(LOCK.open("w")), fcntl.LOCK_EX
+        )  # Two at once would starve a small machine.
         try:
             self.dags.mkdir(parents=True, exist_ok=True)
             for name, content in FILES.items():
@@ -105,9 +107,13 @@ class Airflow:
     def __exit__(self, *_):
         for name in list(self.processes):
             self.kill(name)
-        self._lock.close()
+        self._closing.close()
 
     def set_up_database(self):
+        if version("apache-airflow").startswith("3.3."):  # Its API server locks SQLite up when it is busy.
+            from tests.postgres import Postgres
+
+            self.env["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = self._closing.enter_context(Postgres()).uri
         self.cli("db", "migrate")
 
     def env_of(self, name):
@@ -151,11 +157,7 @@ class Airflow:
         return self._http
 
     def api(self, method, path, **options):
-        for _ in range(5):
-            reply = self.http.request(method, path, **options)
-            # On SQLite, Airflow 3.3 can find the database locked as it writes its audit log, before doing anything.
-            if reply.status_code != 500 or not path.startswith("/api/v2"):
-                break
+        reply = self.http.request(method, path, **options)
         assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 

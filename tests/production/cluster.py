@@ -59,7 +59,7 @@ class Cluster(Airflow):
         shared = (ROOT / COMPOSE["init"]["env_file"]).read_text().splitlines()
         self.env |= dict(line.split("=") for line in shared if not line.startswith("#"))
         self.env["AIRFLOW__CORE__DAGS_FOLDER"] = str(self.dags)
-        self._closing, self._changing = threading.Event(), threading.RLock()
+        self._ended, self._changing = threading.Event(), threading.RLock()
 
     def set_up_database(self):
         command = [part.replace("$$", "$") for part in COMPOSE["init"]["command"]]
@@ -75,7 +75,7 @@ class Cluster(Airflow):
             super().kill(name)
 
     def _restart_what_exits(self):
-        while not self._closing.wait(1):
+        while not self._ended.wait(1):
             with self._changing:
                 for name in [name for name, process in self.processes.items() if process.poll() is not None]:
                     self.kill(name)
@@ -83,7 +83,7 @@ class Cluster(Airflow):
                         self.start(name)
 
     def __exit__(self, *error):
-        self._closing.set()
+        self._ended.set()
         with self._changing:
             super().__exit__(*error)
 
