@@ -14,7 +14,7 @@ from benchmarks import shapes
 from benchmarks.measure import apart, duration, row
 from powerdag_airflow import Flow, Status
 
-SIZE, PATIENCE = 10_000, 40
+SIZE, PATIENCE = 10_000, 25
 SHAPES = {"chain": shapes.chain, "fan": shapes.fan, "diamonds": shapes.diamonds, "tangle": shapes.tangle}
 
 
@@ -94,7 +94,7 @@ def sleeps(shape, rng):
 
 def timed(run, rounds):
     taken = []
-    while len(taken) < rounds and sum(taken) < 10:
+    while len(taken) < rounds and sum(taken) < 5:
         began = time.perf_counter()
         run()
         taken.append(time.perf_counter() - began)

@@ -24,7 +24,7 @@ def took(airflow, dag_id):
     run = airflow.api("GET", airflow.run_url(dag_id, run_id))
     assert run["state"] == "success", airflow.task_states(dag_id, run_id)
     start, end = (datetime.fromisoformat(run[key].replace("Z", "+00:00")) for key in ("start_date", "end_date"))
-    time.sleep(2)  # Its last task is still closing.
+    time.sleep(0.5)  # Its last task is still closing.
     return (end - start).total_seconds()
 
 
@@ -60,12 +60,12 @@ def main(seed, tuned):
 
             for path in airflow.dags.glob("stock_*.py"):
                 airflow.wait_for_dag(path.stem)
-            times(1, "parent", "stock_eager")  # Warms every service up.
+            times(1, "parent", "stock_eager", "stock_fan")  # Warms every service up.
             for shape in graphs:
                 ours, theirs = times(3 if tuned else 1, shape.name, f"stock_{shape.name}")
                 compare(f"A task per node, {shape} ({setting})", ours, "stock operators", theirs)
-            [ours], [theirs] = times(5, "fused"), times(1, "stock_long")
+            [ours], [theirs] = times(3, "fused"), times(1, "stock_long")
             compare(f"Fused chain of 50 ({setting})", ours, "stock operators", theirs)
-            ours, eager = times(5, "parent", "stock_eager")
+            ours, eager = times(3, "parent", "stock_eager")
             compare(f"Parent of a one-task child ({setting})", ours, "`TriggerDagRunOperator` each second", eager)
             compare(f"The same ({setting})", ours, "on its default", *times(1, "stock_parent"))
