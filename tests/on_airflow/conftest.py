@@ -30,7 +30,7 @@ def stack(tmp_path_factory):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     metrics = {"ON": "True", "HOST": "127.0.0.1", "PORT": str(server.server_address[1])}
     env = {f"AIRFLOW__METRICS__STATSD_{name}": value for name, value in metrics.items()}
-    env |= {"PYTHONPATH": str(CONFORMANCE)}
+    env |= {"AIRFLOW__METRICS__LEGACY_NAMES_ON": "False", "PYTHONPATH": str(CONFORMANCE)}
     with Airflow(tmp_path_factory.mktemp("airflow"), env) as airflow:
         shutil.copy(Path(__file__).parents[1] / "sample_jobs.py", airflow.dags)
         yield airflow
