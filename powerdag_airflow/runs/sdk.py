@@ -1,6 +1,7 @@
 """Every call that a task, trigger or callback makes to Airflow. None of them touches the database."""
 
 import os
+import sys
 from typing import Any
 
 from airflow.sdk import BaseXCom
@@ -58,7 +59,9 @@ def trigger(dag_id: str, run_id: str, conf: dict[str, Any], *, clear: bool = Fal
 
 
 def in_tasks_test() -> bool:
-    return os.environ.get("AIRFLOW_TEST_MODE") == "True" and not has_scheduler()
+    # Airflow 3.3 sets the variable only along with --env-vars.
+    asked = os.environ.get("AIRFLOW_TEST_MODE") == "True" or sys.argv[1:3] == ["tasks", "test"]
+    return asked and not has_scheduler()
 
 
 def has_scheduler() -> bool:

@@ -169,7 +169,7 @@ def test_serves_the_app_under_a_policy_that_allows_nothing_from_outside(airflow)
 
 def test_with_default_settings_saving_is_off_and_a_viewer_changes_nothing(airflow, failed_run):
     """On a second API server, which has Airflow's default auth manager."""
-    plain = Airflow(airflow.home)
+    plain = Airflow(airflow.home, {name: value for name, value in airflow.env.items() if "__DATABASE__" in name})
     (airflow.home / "passwords.json").write_text(json.dumps(plain.passwords))
     plain.start("api-server")
     try:
