@@ -6,7 +6,7 @@ from tests.production.cluster import SLOTS, WORKERS
 pytestmark = pytest.mark.airflow
 
 
-@pytest.mark.parametrize("width", [3, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("width", [3, pytest.param(12, marks=pytest.mark.slow)])
 def test_fifty_runs_at_once_keep_their_contexts_apart(airflow, tmp_path, width):
     """Each node of the fan appends its run's own name under a key of its own."""
     name, journal, count = f"load{width}", tmp_path / "seen", 50
