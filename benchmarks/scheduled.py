@@ -8,10 +8,8 @@ from pathlib import Path
 
 from benchmarks import authoring, shapes
 from benchmarks.measure import compare, medians
-from tests.airflow_stack import QUICK, Airflow, until
+from tests.airflow_stack import QUICK, Airflow, tuned_settings, until
 
-LINES = (Path(__file__).parents[1] / "deploy/airflow.env").read_text().splitlines()
-TUNED = dict(line.split("=") for line in LINES if not line.startswith("#"))
 # A parse in the middle of a run would be noise for whichever side it hit.
 DEFAULTS = dict.fromkeys(QUICK) | {"AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600"}
 PARENT = {"nodes": [{"nodeId": 1, "nodeType": 3, "jobId": 1}], "edges": []}
@@ -53,7 +51,7 @@ def main(seed, tuned):
     setting = "tuned" if tuned else "defaults"
     with tempfile.TemporaryDirectory() as root:
         write(Path(root, "dags"), graphs)
-        with Airflow(root, DEFAULTS | (TUNED if tuned else {})) as airflow:
+        with Airflow(root, DEFAULTS | (tuned_settings() if tuned else {})) as airflow:
 
             def times(rounds, *dag_ids):
                 return medians(rounds, *(lambda dag_id=dag_id: took(airflow, dag_id) for dag_id in dag_ids))

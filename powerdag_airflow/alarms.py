@@ -86,8 +86,3 @@ def read(settings: dict[str, Any]) -> AnyChannel:
         return _KINDS[kind].model_validate({**settings, "type": kind})
     except ValidationError as error:
         raise BadInput(f"{kind} alarm: {explain(error)}") from None
-
-
-def check(settings: dict[str, Any]) -> None:
-    """Raises BadInput for an entry that cannot be used."""
-    read(settings)

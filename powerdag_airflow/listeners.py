@@ -44,7 +44,8 @@ def on_dag_run_running(dag_run: Any, msg: str) -> None:
     if (pooled or dag_run.clear_number) and (stored := _stored(dag_run)):
         from powerdag_airflow.control import keeping, pools
 
-        keeping.restore(stored)
+        if dag_run.clear_number:
+            keeping.restore(stored)
         pools.ensure(stored.session, stored.outline.data.get("pools", {}))
 
 

@@ -58,11 +58,6 @@ def secrets_in(text: str, depth: int = 4) -> set[str]:
     return found
 
 
-def is_secret_name(name: str) -> bool:
-    """Whether a field or header of this name holds a secret."""
-    return re.search(rf"(?:{_NAME}|authorization|cookie)\Z", name, re.IGNORECASE) is not None
-
-
 def remember(secrets: Iterable[str]) -> None:
     """Have `mask` hide these too, for as long as this process lives."""
     global _remembered

@@ -4,6 +4,8 @@ import logging
 import time
 from typing import Any
 
+from powerdag_airflow.runs.outline import TAG
+
 log = logging.getLogger(__name__)
 
 FILE_GONE = "the workflow's file was deleted or has faults; put it right, and retry this run"
@@ -29,7 +31,7 @@ def _fail_orphans() -> None:
     from sqlalchemy import select
 
     # An import error is the loader's own, such as a slow parse: it shows in the UI, and runs go on once it passes.
-    gone = select(DagModel.dag_id).join(DagTag).where(DagTag.name == "powerdag", DagModel.is_stale)
+    gone = select(DagModel.dag_id).join(DagTag).where(DagTag.name == TAG, DagModel.is_stale)
     gone = gone.where(~DagModel.has_import_errors)
     query = select(DagRun).where(DagRun.state.in_(["queued", "running"]), DagRun.dag_id.in_(gone))
     with create_session(scoped=False) as session:

@@ -41,6 +41,19 @@ QUICK = {
 }
 
 
+def tuned_settings():
+    """Those that scripts/start and docker-compose.yml share."""
+    lines = (Path(__file__).parents[1] / "deploy/airflow.env").read_text().splitlines()
+    return dict(line.split("=") for line in lines if not line.startswith("#"))
+
+
+def gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

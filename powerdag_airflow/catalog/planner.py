@@ -158,7 +158,7 @@ def _check_workflow(workflow: Workflow, findings: Findings) -> None:
         from powerdag_airflow import alarms
 
         try:
-            alarms.check(alarm)
+            alarms.read(alarm)
         except BadInput as error:
             findings.fault(str(error))
 

@@ -41,10 +41,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     saved = _read_report(args.resume) if args.resume else None
     plan = load(args.file, args.workflow or _workflow_of(saved, args.file))
-    if args.mark_success and not saved:
-        raise BadInput("--mark-success needs --resume")
-    for node in args.mark_success if saved else ():
-        outcome.mark_success(plan, saved or Report(), node_path(node))
+    for node in args.mark_success:
+        if saved is None:
+            raise BadInput("--mark-success needs --resume")
+        outcome.mark_success(plan, saved, node_path(node))
     if args.report and not args.report.parent.is_dir():
         raise BadInput(f"{args.report.parent} is not a folder")
 

@@ -3,6 +3,7 @@
 import argparse
 
 from powerdag_airflow.cli import operating, output, timeline
+from powerdag_airflow.runs.outline import edges_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,5 @@ def main(args: argparse.Namespace) -> int:
         if args.json:
             output.write_json(report, out)
         else:
-            edges = control.outline(args.dag_id, args.run_id)["edges"]
-            print(timeline.render(report, [(int(edge["from"]), int(edge["to"])) for edge in edges]), file=out)
+            print(timeline.render(report, edges_of(control.outline(args.dag_id, args.run_id))), file=out)
     return output.exit_status(report)

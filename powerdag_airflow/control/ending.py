@@ -52,7 +52,7 @@ def after_failure(stored: StoredRun, cut_short: str = "", *, failed: bool = Fals
     """`cut_short` is the reason, where Airflow itself ended the run by skipping whatever had not finished."""
     if cut_short:
         _note(stored, _interrupt(stored, overwritten=True), cut_short, failed)
-    elif not stored.marks.stopped or stored.marks.ended != stored.run.clear_number:
+    elif not stored.marks.stopped_in(stored.run.clear_number):
         _note(stored, [], "")
     stop_children(stored)
 

@@ -90,8 +90,7 @@ class StoredRun:
     @property
     def over(self) -> bool:
         """Whether it has ended, or was stopped and only waits for the scheduler to notice."""
-        marks = self.marks
-        return self.run.state in ("success", "failed") or bool(marks.stopped and marks.ended == self.run.clear_number)
+        return self.run.state in ("success", "failed") or bool(self.marks.stopped_in(self.run.clear_number))
 
     def report(self) -> Report:
         tasks = {

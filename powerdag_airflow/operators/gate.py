@@ -19,7 +19,7 @@ def _tolerant(task: Any) -> bool:
     return is_node(task) and task.skip_when_failed
 
 
-def _decides(task: Any) -> bool:
+def decides(task: Any) -> bool:
     return is_node(task) and task.kind is NodeType.DECISION
 
 
@@ -51,7 +51,7 @@ class Gate:
 
     def _disabled(self, source: str, target: str) -> bool:
         state = self._ledger.states.get(source)
-        if state == "success" and _decides(self._tasks[source]):
+        if state == "success" and decides(self._tasks[source]):
             return target in self._tasks[source].refused(self._ledger.result(source))
         return state == "skipped"
 
@@ -64,7 +64,7 @@ class Gate:
                     return f"{parent} failed"
             elif state not in ("success", "skipped"):
                 return f"{parent} did not run"
-            elif state == "success" and _decides(self._tasks[parent]) and self._ledger.result(parent) not in _ANSWERS:
+            elif state == "success" and decides(self._tasks[parent]) and self._ledger.result(parent) not in _ANSWERS:
                 return f"the decision {parent} was marked as a success, which takes neither side; clear it"
         return None
 
@@ -97,7 +97,7 @@ class Gate:
             for parent in self._tasks[each].upstream_task_ids - seen:
                 seen.add(parent)
                 record, task = self._ledger.records.get(parent), self._tasks[parent]
-                instant = not is_node(task) or _decides(task) or isinstance(task, JunctionOperator)
+                instant = not is_node(task) or decides(task) or isinstance(task, JunctionOperator)
                 if record and record.ran and record.node.order and not instant:  # One that was killed has no stamp.
                     stamp = max(stamp, record.node.order)
                 else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow.sdk import TriggerRule
 
-from powerdag_airflow.model import NodeType
+from powerdag_airflow.operators.gate import decides
 from powerdag_airflow.runs.ledger import Scope
 
 GATHER_EVERY = 32
@@ -26,7 +26,7 @@ def scope_of(task: Any) -> Scope | None:
         return None
     later = _below(tasks, siblings)
     # A decision takes no time in PowerJob, so one that fails holds back the jobs beside it.
-    deciding = {name for name in later if getattr(tasks[name], "kind", None) is NodeType.DECISION}
+    deciding = {name for name in later if decides(tasks[name])}
     wanted = (tasks.keys() - later) | (deciding and deciding - _below(tasks, [task.task_id]))
     return Scope(tasks, wanted, parents, task.trigger_rule == TriggerRule.ALL_SUCCESS)
 

@@ -128,7 +128,7 @@ class Turn:
             self.save()
 
     def _held_back(self) -> str | None:
-        if self.marks.stopped and self.marks.ended == self.generation:
+        if self.marks.stopped_in(self.generation):
             return "the run was stopped"
         if self.marks.parent and not self.generation:
             dag_id, run_id, task_id = self.marks.parent

@@ -13,6 +13,7 @@ from powerdag_airflow.errors import BadInput
 from powerdag_airflow.plugin import history, views
 from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, OPERATE, START, VIEW, VisitorDep
 from powerdag_airflow.report import Report, Status
+from powerdag_airflow.runs.outline import edges_of
 
 router = APIRouter(prefix="/dags")
 
@@ -81,5 +82,5 @@ def list_runs(runs: Runs) -> dict[str, Any]:
 
 @router.get("/{dag_id}/history")
 def get_history(dag_id: str, runs: Runs) -> dict[str, Any]:
-    figures = history.figures(runs, lambda run: views.edges_of(control.outline(dag_id, run.run_id)))
+    figures = history.figures(runs, lambda run: edges_of(control.outline(dag_id, run.run_id)))
     return {"runs": [history.summary(run) for run in runs], **figures}

@@ -4,15 +4,13 @@ import fcntl
 import hashlib
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from powerdag_airflow.catalog.folder import DEFAULTS_FILE
 from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import forms
+from powerdag_airflow.model import forms, writing
 
 _PART = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*"
 
@@ -52,22 +50,9 @@ def require_version(path: Path, version: str | None) -> None:
 
 def write(root: Path, path: Path, data: bytes, version: str | None) -> None:
     """Readers see the old file or the new one, never a part. Raises Conflict if it is not at `version`."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with _locked(root):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("xb") as file:
-                    if target.is_file():
-                        shutil.copymode(target, draft)
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                require_version(path, version)
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+            writing.replace(path, data, lambda: require_version(path, version))
     except OSError as error:
         raise BadInput(f"Airflow's API server cannot write {path.name}: {error.strerror}") from None
 

@@ -7,6 +7,7 @@ from powerdag_airflow import control, timeline
 from powerdag_airflow.errors import NotFound
 from powerdag_airflow.plugin.access import VIEW, Visitor
 from powerdag_airflow.report import NodeReport, Report
+from powerdag_airflow.runs.outline import edges_of
 
 Outline = dict[str, Any]
 
@@ -27,10 +28,6 @@ def visible_outline(outline: Outline, visitor: Visitor) -> Outline:
         return {**node, "child": visible_outline(child, visitor) if child and shown else None}
 
     return {**outline, "nodes": [visible(node) for node in outline["nodes"]]}
-
-
-def edges_of(outline: Outline) -> list[tuple[int, int]]:
-    return [(int(edge["from"]), int(edge["to"])) for edge in outline["edges"]]
 
 
 def node_of(report: Report, node_id: int) -> NodeReport:

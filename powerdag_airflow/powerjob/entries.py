@@ -1,10 +1,7 @@
 """The jobs and workflows in files, which of the server's records each one is, and saving a change to one."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +9,7 @@ from typing import Any
 from powerdag_airflow.catalog import index
 from powerdag_airflow.catalog.folder import Folder
 from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import forms
+from powerdag_airflow.model import forms, writing
 from powerdag_airflow.model.fields import as_id
 from powerdag_airflow.powerjob import records
 from powerdag_airflow.powerjob.client import Client, Record, Refused
@@ -72,19 +69,9 @@ class Entry:
         return (json.dumps(self.document, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace")
 
     def save(self) -> None:
-        """Replace the file in one step, so that Airflow never reads half of it."""
-        path = self.path.resolve()
-        draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.touch()
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.write_bytes(self.to_bytes())
-            draft.replace(path)
+            writing.replace(self.path, self.to_bytes())
         except OSError as error:
-            with suppress(OSError):
-                draft.unlink()
             raise BadInput(f"{self.path} cannot be written: {error.strerror}") from None
 
 

@@ -27,6 +27,10 @@ class Marks(BaseModel):
     marked: list[tuple[int, str, list[str]]] = []
     """Nodes inside fused tasks that were marked as a success: the generation, the task and the path."""
 
+    def stopped_in(self, generation: int) -> str:
+        """Why the run is stopped; blank if it is not, or has been cleared since."""
+        return self.stopped if self.ended == generation else ""
+
     def into(self, conf: Mapping[str, Any] | None) -> dict[str, Any]:
         return {**(conf or {}), KEY: self.model_dump(mode="json", exclude_defaults=True)}
 

@@ -34,6 +34,10 @@ def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[st
     return outline | {"pools": pools} if pools else outline
 
 
+def edges_of(outline: dict[str, Any]) -> list[tuple[int, int]]:
+    return [(int(edge["from"]), int(edge["to"])) for edge in outline["edges"]]
+
+
 def _node(step: Step, inside: str | None) -> dict[str, Any]:
     node, secrets = step.node, step.secrets()
     found: dict[str, Any] = {

@@ -140,7 +140,7 @@ def _interrupt(report: Report, owner: NodeReport) -> None:
 
 def _conclude(report: Report, outline: Outline, run: Any, marks: Marks, reason: str | None) -> None:
     state = getattr(run.state, "value", run.state)
-    stopped = marks.stopped if marks.ended == run.clear_number else ""
+    stopped = marks.stopped_in(run.clear_number)
     if state in ("queued", "running") and not stopped:
         report.status, report.end = Status.RUNNING if state == "running" or run.clear_number else Status.WAITING, None
         return

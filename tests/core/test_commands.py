@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.airflow_stack import until
+from tests.airflow_stack import gone, until
 from tests.builders import JOBS, bundle, decision, graph, job, nested, runs, statuses, workflow
 
 SHELL = "tech.powerjob.official.processors.impl.script.ShellProcessor"
@@ -42,7 +42,7 @@ def test_an_interrupt_ends_child_processes_and_leaves_a_report_to_resume(folder,
         process.send_signal(number)
         saved = process.communicate(timeout=60)[0]
     assert (process.returncode, statuses(json.loads(saved))) == (1, {1: "SUCCEED", 2: "STOPPED"})
-    until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, "its process to end", 10, 0.02)
+    until(lambda: gone(child.pid), "its process to end", 10, 0.02)
     folder.write("f.json", workflow([job(1, journal=first), job(2)]))
     assert folder.command("run", path, "--resume", folder.write("saved.txt", saved)).returncode == 0
     assert len(runs(first)) == 1

@@ -11,7 +11,7 @@ import pytest
 
 from powerdag_airflow import BadInput, Execution, Flow, JobFailed, Report, Status, limits, run
 from tests import sample_jobs
-from tests.airflow_stack import until
+from tests.airflow_stack import gone, until
 
 
 def nothing(ctx):
@@ -184,7 +184,7 @@ def test_a_time_limit_or_stop_ends_a_jobs_processes(tmp_path, how, process):
         execution.stop()
     assert execution.wait(60)
     assert execution.report.status is (Status.STOPPED if how == "stop" else Status.FAILED)
-    until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, "its process to end", 10, 0.02)
+    until(lambda: gone(child.pid), "its process to end", 10, 0.02)
 
 
 def test_a_time_limit_spares_the_processes_of_other_jobs():

@@ -28,6 +28,6 @@ def test_lists_and_names_may_be_typed_loosely():
 )
 def test_a_bad_entry_is_explained_without_its_values(settings, message):
     with pytest.raises(BadInput) as error:
-        alarms.check(settings)
+        alarms.read(settings)
     assert message in str(error.value)
     assert "hunter2" not in str(error.value)

@@ -2,10 +2,9 @@
 
 import json
 
-import psutil
 import pytest
 
-from tests.airflow_stack import until
+from tests.airflow_stack import gone, until
 from tests.builders import bundle, graph, job, nested, runs, statuses, workflow
 
 pytestmark = pytest.mark.airflow
@@ -17,13 +16,6 @@ def three_levels(*innermost, **fields):
 
 def innermost(report):
     return report["nodes"]["1"]["child"]["nodes"]["1"]["child"]
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_the_commands_reach_through_two_levels(airflow, tmp_path):

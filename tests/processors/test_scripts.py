@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from powerdag_airflow.errors import BadInput, JobFailed
+from tests.airflow_stack import gone
 from tests.processors.support import PYTHON, SHELL, Attempt, awkward_values, eventually
 
 ROOT = __file__.rpartition("tests")[0]
@@ -15,13 +16,6 @@ ROOT = __file__.rpartition("tests")[0]
 
 def printed(result):
     return result.removeprefix("[INPUT]: ").removesuffix("\n;[ERROR]: ")
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def pids_in(path, count):

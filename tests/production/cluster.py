@@ -12,7 +12,7 @@ from string import Template
 import httpx
 import yaml
 
-from tests.airflow_stack import Airflow, free_port
+from tests.airflow_stack import Airflow, free_port, tuned_settings
 from tests.postgres import Postgres
 from tests.programs import needs
 
@@ -56,8 +56,7 @@ class Cluster(Airflow):
             self.env[name] = Template(text.replace(":?run scripts/secrets", "")).substitute(values)
             for theirs, ours in hosts.items():
                 self.env[name] = self.env[name].replace(theirs, ours)
-        shared = (ROOT / COMPOSE["init"]["env_file"]).read_text().splitlines()
-        self.env |= dict(line.split("=") for line in shared if not line.startswith("#"))
+        self.env |= tuned_settings()
         self.env["AIRFLOW__CORE__DAGS_FOLDER"] = str(self.dags)
         self._ended, self._changing = threading.Event(), threading.RLock()
 
