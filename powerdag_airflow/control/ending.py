@@ -50,6 +50,8 @@ def stop_children(stored: StoredRun) -> None:
 
 def after_failure(stored: StoredRun, cut_short: str = "", *, failed: bool = False) -> None:
     """`cut_short` is the reason, where Airflow itself ended the run by skipping whatever had not finished."""
+    # SQLite locks no row, so a stop may have been noted since the scheduler read the run.
+    stored.session.refresh(stored.run, ["conf"])
     if cut_short:
         _note(stored, _interrupt(stored, overwritten=True), cut_short, failed)
     elif not stored.marks.stopped_in(stored.run.clear_number):

@@ -1,6 +1,8 @@
 """Stop, retry in place and mark as success: by command, by REST and with Airflow's own buttons."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -98,3 +100,26 @@ def test_a_task_that_a_person_clears_runs_again(airflow, tmp_path):
     airflow.api("POST", "/api/v2/dags/cleared/clearTaskInstances", json=clear)
     assert airflow.wait("cleared", run_id)["status"] == "SUCCEED"
     assert (len(runs(first)), [seen["context"] for seen in runs(second)]) == (1, [{"a": "1"}] * 2)
+
+
+STOP_UNDER_A_SCHEDULER_PASS = """
+import sys
+from airflow.models import DagRun
+from airflow.utils.session import create_session
+from powerdag_airflow import control, listeners
+
+with create_session(scoped=False) as session:
+    [run] = DagRun.find(dag_id=sys.argv[1], session=session)
+    control.stop(run.dag_id, run.run_id)
+    listeners.on_dag_run_failed(run, "task_failure")
+"""
+
+
+def test_a_stop_outlasts_a_scheduler_that_read_the_run_just_before_it(airflow, tmp_path):
+    first = tmp_path / "first"
+    airflow.add("raced", workflow([job(1, {"skipWhenFailed": True}, journal=first, until=tmp_path / "never"), job(2)]))
+    run = "raced", airflow.run("raced")
+    until(first.exists, "the job to start")
+    subprocess.run([sys.executable, "-c", STOP_UNDER_A_SCHEDULER_PASS, "raced"], env=airflow.env, check=True)
+    report = airflow.wait(*run)
+    assert (report["status"], statuses(report)) == ("STOPPED", {1: "STOPPED", 2: "WAITING"})
