@@ -29,14 +29,25 @@ def _fail_unfinished() -> None:
                 run.set_state(DagRunState.FAILED)
 
 
+def _lock_runs_first(session: Any, *_: object) -> None:
+    """The scheduler locks a run and then its tasks. The commands delete them the other way round: a deadlock."""
+    from airflow.models import DagRun
+    from sqlalchemy import select
+
+    for run in session.deleted:
+        if isinstance(run, DagRun):
+            session.execute(select(DagRun.id).where(DagRun.id == run.id).with_for_update())
+
+
 if sys.argv[1:3] in (["tasks", "test"], ["dags", "test"]) and "--use-executor" not in sys.argv:
+    from sqlalchemy import event, inspect, orm
+
+    event.listen(orm.Session, "before_flush", _lock_runs_first)
     # Airflow sets this only where it finds an airflow_local_settings.py.
     settings.task_instance_mutation_hook.is_noop = False  # type: ignore[attr-defined]
 
     @hookimpl
     def task_instance_mutation_hook(task_instance: Any) -> None:
-        from sqlalchemy import inspect
-
         from powerdag_airflow.listeners import OPERATORS
 
         if task_instance.run_id and task_instance.operator in OPERATORS and inspect(task_instance).transient:
