@@ -1,6 +1,5 @@
 """A whole graph inside one task, on the in-process engine."""
 
-from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -45,10 +44,6 @@ def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
             where = "/".join(map(str, event.path))
             operator.log.info("Node %s (%s): %s: %.200s", where, step.name, event.node.status, event.node.result)
 
-    def show(_: Report) -> None:
-        with suppress(Exception):  # Only the live view depends on it.
-            turn.save(durable=False)
-
     listeners: list[Listener] = [observe] if turn.testing else [journal, observe]
     execution = Execution(plan, resume=start, time_limit=operator.time_limit, listeners=listeners, paused=True)
     report = journal.report = turn.record.node.child = execution.report
@@ -62,7 +57,7 @@ def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
         while not execution.wait(max(due - monotonic(), 0)):
             if changed:
                 changed.clear()
-                execution.inspect(show)
+                execution.inspect(lambda _: turn.show())
             due = monotonic() + LIVE_SECONDS + plan.size / 2000
     finally:
         execution.stop()

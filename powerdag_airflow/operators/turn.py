@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from time import monotonic, time
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from airflow.sdk import NEVER_EXPIRE
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
 from airflow.sdk.log import mask_secret
 
 from powerdag_airflow import metrics
@@ -44,7 +44,7 @@ class Turn:
         self.task, self.airflow = task, context
         self.ti: Any = context["ti"]
         self.run: Any = context["dag_run"]
-        self.store: Any = context["task_state_store"]
+        self.store = sdk.Store(context)
         self.testing = sdk.in_tasks_test()
         if self.run.run_id.startswith(sdk.TEMPORARY_RUN) and not self.testing:
             raise AirflowSkipException("This run belongs to `airflow tasks test`, which runs one task and no other")
@@ -187,13 +187,19 @@ class Turn:
         if monotonic() >= self._progress_due:
             self._progress_due = monotonic() + 1
             log.info("%.0f%% %s", fraction * 100, message)
-            self.save(durable=False)
+            self.show()
+
+    def show(self) -> None:
+        """Only the live view depends on this, so an outage neither fails the job nor holds it up."""
+        if not self.testing:
+            with suppress(AirflowRuntimeError):
+                sdk.set_xcom_now(self.task.dag_id, self.run.run_id, self.task.task_id, RECORD_KEY, self.record.dump())
 
     def save(self, *, durable: bool = True) -> None:
         if self.testing:
             return
         if durable:
-            self.store.set(RECORD_KEY, self.record.dump(), retention=NEVER_EXPIRE)
+            self.store.set(RECORD_KEY, self.record.dump())
         name, status = self.task.task_id, self.record.node.status
         self.ledger.publish(name, self.record)
         if status is Status.RUNNING:

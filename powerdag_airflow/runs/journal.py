@@ -1,12 +1,15 @@
 """Keeps the report of a graph that runs inside one task, so that another attempt resumes after what finished."""
 
-import json
-from typing import Any
+from __future__ import annotations
 
-from airflow.sdk import NEVER_EXPIRE
+import json
+from typing import TYPE_CHECKING
 
 from powerdag_airflow.engine import Event
 from powerdag_airflow.report import Report, to_json
+
+if TYPE_CHECKING:
+    from powerdag_airflow.runs.sdk import Store
 
 WHOLE_KEY, RECENT_KEY = "powerdag_report", "powerdag_recent"
 RECENT_CHARS = 32_000
@@ -18,7 +21,7 @@ class Journal:
     To write the whole report each time would be quadratic, so it keeps a whole report and the changes since.
     """
 
-    def __init__(self, store: Any) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self.report: Report | None = None
         """The live report. Set it before the first event."""
@@ -54,11 +57,11 @@ class Journal:
         if self._size > RECENT_CHARS or not self._written:
             self.write_whole()
         else:
-            self._store.set(RECENT_KEY, f"[{self._number},{','.join(self._recent)}]", retention=NEVER_EXPIRE)
+            self._store.set(RECENT_KEY, f"[{self._number},{','.join(self._recent)}]")
 
     def write_whole(self) -> None:
         assert self.report
-        self._store.set(WHOLE_KEY, json.dumps([self._number + 1, self.report.to_json()]), retention=NEVER_EXPIRE)
+        self._store.set(WHOLE_KEY, json.dumps([self._number + 1, self.report.to_json()]))
         self._number, self._recent, self._size, self._written = self._number + 1, [], 0, True
 
     def forget(self) -> None:
