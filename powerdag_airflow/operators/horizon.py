@@ -5,8 +5,9 @@ from typing import Any
 
 from airflow.sdk import TriggerRule
 
-from powerdag_airflow.operators.gate import decides
+from powerdag_airflow.operators.gate import decides, is_node
 from powerdag_airflow.runs.ledger import Scope
+from powerdag_airflow.runs.snapshot import holder
 
 GATHER_EVERY = 32
 """About one task in this many reads all that has ended, so that the join of a wide fan has few records left to read."""
@@ -34,6 +35,14 @@ def scope_of(task: Any) -> Scope | None:
 def awaited(task: Any) -> bool:
     """Parents of a join leave the snapshot alone: they would mostly overwrite each other."""
     return any(len(each.upstream_task_ids) == 1 for each in task.downstream_list)
+
+
+def keeper(task: Any) -> str | None:
+    """A node that a clear of this task leaves alone: one above it, or else a root beside it."""
+    for some in (task.get_flat_relatives(upstream=True), task.dag.roots):
+        if found := [each.task_id for each in some if is_node(each) and each.task_id != task.task_id]:
+            return holder(found)
+    return None
 
 
 def _below(tasks: dict[str, Any], tops: list[str]) -> set[str]:

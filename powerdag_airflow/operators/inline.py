@@ -76,7 +76,7 @@ def _saved(turn: Turn, journal: Journal) -> Report | None:
     """What an earlier attempt had done. A task that had succeeded was cleared by a person, and starts afresh."""
     if turn.testing or not (turn.generation or turn.ti.try_number > 1):
         return None
-    saved = journal.read()
+    saved = journal.read() or (turn.previous.node.child if turn.previous else None)
     if saved is None or (turn.previous and turn.previous.node.status is Status.SUCCEED):
         journal.forget()
         return None

@@ -62,13 +62,21 @@ class Turn:
         )
         self.gate = Gate(task, self.ledger)
         again = resuming or self.generation > 0 or self.ti.try_number > 1
-        self.previous = Record.load(self.store.get(RECORD_KEY)) if again and not self.testing else None
+        self.previous = Record.load(self.store.get(RECORD_KEY) or self._copy()) if again and not self.testing else None
         self._resume = self._resume_of_parent()
         self.record = self.previous if resuming and self.previous else self._next_record()
         merge(self.ledger.values, self.record.values(task.task_id))
         self.appended: dict[str, str] = {}
         """What this turn adds to the context when it ends."""
         self._progress_due = 0.0
+
+    def _copy_address(self) -> tuple[str, str, str, str] | None:
+        """A clear in mid-run may empty the store, and a nested node would then run its child's finished jobs again."""
+        keeper = self.task.kind is NodeType.NESTED_WORKFLOW and horizon.keeper(self.task)
+        return (self.task.dag_id, self.run.run_id, keeper, f"{RECORD_KEY}_of_{self.task.task_id}") if keeper else None
+
+    def _copy(self) -> Any:
+        return (address := self._copy_address()) and sdk.get_xcom(*address)
 
     def _resume_of_parent(self) -> Resume | None:
         record = sdk.get_record(*self.marks.parent) if self.marks.parent and self.generation else None
@@ -200,6 +208,9 @@ class Turn:
             return
         if durable:
             self.store.set(RECORD_KEY, self.record.dump())
+            if address := self._copy_address():
+                with suppress(AirflowRuntimeError):  # An edit has removed that task.
+                    sdk.set_xcom(*address, self.record.dump())
         name, status = self.task.task_id, self.record.node.status
         self.ledger.publish(name, self.record)
         if status is Status.RUNNING:

@@ -67,3 +67,25 @@ def test_a_parent_says_that_its_child_is_at_its_cap_and_fails_if_it_is_paused_me
     airflow.pause("capped_2")
     gate.touch()
     assert "is paused" in airflow.wait("capped_1", run_id)["result"]
+
+
+@pytest.mark.parametrize("execution", ["tasks", "fused"])
+def test_a_parent_that_is_cleared_in_mid_run_resumes_its_child(airflow, tmp_path, execution):
+    first, second, gate = tmp_path / "first", tmp_path / "second", tmp_path / "gate"
+    child = graph([job(1, journal=first, append={"k": "v"}), job(2, journal=second, fail=1)])
+    parent = graph([nested(1, 2, execution=execution), job(2, until=gate), job(3, copy={"seen": "k"})], [(1, 3)])
+    airflow.add(f"midrun_{execution}", bundle(parent, child))
+    run = f"midrun_{execution}_1", airflow.run(f"midrun_{execution}_1")
+
+    def clear_once(state, **options):
+        until(lambda: airflow.task_states(*run)["node_3"] == state, f"node_3 to be {state}")
+        clear = {"dry_run": False, "dag_run_id": run[1], "task_ids": ["node_1"], "include_downstream": True}
+        airflow.api("POST", f"/api/v2/dags/{run[0]}/clearTaskInstances", json=clear | options)
+
+    clear_once("upstream_failed")
+    clear_once("success", only_failed=False)  # Now it has succeeded, so it starts afresh.
+    until(lambda: len(runs(second)) == 3, "the child to run again")
+    gate.touch()
+    report = airflow.wait(*run)
+    assert (report["status"], report["context"]) == ("SUCCEED", {"k": "v", "seen": "v"}), report
+    assert (len(runs(first)), len(runs(second))) == (2, 3)
