@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any
 
 from powerdag_airflow import limits
@@ -12,12 +12,24 @@ from powerdag_airflow.values import to_text
 _cancelling = threading.Lock()
 
 
+class NodeLog(logging.LoggerAdapter):  # type: ignore[type-arg]  # Python 3.10's is not generic.
+    """Where nodes share a log, each line starts with its node's path. The run view picks a node's lines by that."""
+
+    def __init__(self, path: tuple[int, ...]) -> None:
+        super().__init__(logging.getLogger("powerdag.job"), {})
+        self._prefix = f"[node {'.'.join(map(str, path))}] " if path else ""
+
+    def process(self, msg: Any, kwargs: MutableMapping[str, Any]) -> tuple[Any, MutableMapping[str, Any]]:
+        return f"{self._prefix}{msg}", kwargs
+
+
 class JobContext:
     """What one attempt of a job may read, and how it adds to its run."""
 
     __slots__ = (
         "_on_cancel",
         "_on_progress",
+        "_path",
         "_upstream",
         "appended",
         "cancelled",
@@ -26,9 +38,6 @@ class JobContext:
         "workflow_context",
     )
 
-    log = logging.getLogger("powerdag.job")
-    """Goes to the task's log in Airflow, and to standard error in process."""
-
     def __init__(
         self,
         job_params: str,
@@ -36,7 +45,9 @@ class JobContext:
         upstream: Mapping[str, Any] | Callable[[], Mapping[str, Any]],
         on_progress: Callable[[float, str], None] | None = None,
         run_key: str = "",
+        path: tuple[int, ...] = (),
     ) -> None:
+        self._path = path
         self.run_key = run_key
         """The same for every node of one run, and different for each run."""
         self.job_params = job_params
@@ -46,6 +57,11 @@ class JobContext:
         self.cancelled = False
         self._on_progress = on_progress
         self._on_cancel: tuple[Callable[[], object], ...] = ()
+
+    @property
+    def log(self) -> NodeLog:
+        """Goes to the task's log in Airflow, and to standard error in process."""
+        return NodeLog(self._path)
 
     @property
     def upstream(self) -> Mapping[str, Any]:

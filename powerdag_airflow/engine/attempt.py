@@ -31,7 +31,9 @@ class Attempt:
 
     def __init__(self, run: Run, step: Step, recipe: Recipe, number: int) -> None:
         self.run, self.step, self.recipe, self.number = run, step, recipe, number
-        self.ctx = JobContext(step.params, run.context.view, self.upstream, self.progress, run.key)
+        self.ctx = JobContext(
+            step.params, run.context.view, self.upstream, self.progress, run.key, (*run.path, step.id)
+        )
         self.claim = [True]
         """Whoever pops this, the job as it returns or an interrupt, ends the attempt."""
         self.result: Any = None

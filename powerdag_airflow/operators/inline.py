@@ -8,6 +8,7 @@ from powerdag_airflow import metrics
 from powerdag_airflow.catalog import Catalog
 from powerdag_airflow.engine import Event, Execution, Listener
 from powerdag_airflow.errors import JobFailed, NotFound
+from powerdag_airflow.job_context import NodeLog
 from powerdag_airflow.operators.sub_workflow import FusedOperator, SubWorkflowOperator
 from powerdag_airflow.operators.turn import Turn
 from powerdag_airflow.report import NodeReport, Report, Status
@@ -41,8 +42,7 @@ def run(operator: SubWorkflowOperator, turn: Turn, plan: Plan) -> Any:
             for node_id in event.path[1:]:
                 step = step.child.steps[node_id] if step.child else step
             metrics.node_ended(operator.dag_id, step.node.node_type, event.node)
-            where = "/".join(map(str, event.path))
-            operator.log.info("Node %s (%s): %s: %.200s", where, step.name, event.node.status, event.node.result)
+            NodeLog(event.path).info("%s: %s: %.200s", step.name, event.node.status, event.node.result)
 
     listeners: list[Listener] = [observe] if turn.testing else [journal, observe]
     execution = Execution(plan, resume=start, time_limit=operator.time_limit, listeners=listeners, paused=True)

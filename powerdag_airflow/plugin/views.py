@@ -51,15 +51,16 @@ def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
     """All that the run page draws of the run, or the child, at the end of `path`."""
     report, outline, trail = top, control.outline(top.dag_id, top.run_id), []
     # A child that ran inside its parent's task wrote to that task's log.
-    logs: dict[str, str | None] = {"dagId": top.dag_id, "runId": top.run_id, "taskId": None}
+    logs: dict[str, Any] = {"dagId": top.dag_id, "runId": top.run_id, "taskId": None, "above": []}
     for node_id, report in zip(path, descend(top, path)[1:], strict=True):
         node: dict[str, Any] = next((each for each in outline["nodes"] if each["id"] == str(node_id)), {})
         trail.append(node.get("name"))
         if report.run_id:
             outline = control.outline(report.dag_id, report.run_id)
-            logs = {"dagId": report.dag_id, "runId": report.run_id, "taskId": None}
+            logs = {"dagId": report.dag_id, "runId": report.run_id, "taskId": None, "above": []}
         elif node.get("child"):
-            outline, logs = node["child"], {**logs, "taskId": logs["taskId"] or node["taskId"]}
+            inside = [*logs["above"], str(node_id)] if outline.get("execution") == "fused" else []
+            outline, logs = node["child"], {**logs, "taskId": logs["taskId"] or node["taskId"], "above": inside}
         else:
             raise NotFound(f"the workflow has changed since this run, and no longer describes node {node_id}'s child")
     critical_path, slack = timeline.analyse(edges_of(outline), report)

@@ -111,7 +111,7 @@ def test_marks_a_node_two_levels_down_and_retries_past_it(airflow):
 
     view = airflow.api("GET", f"{API}/dags/deep_11/runs/{run_id}/view?path=4.5")
     assert (view["trail"], view["report"]["failedNode"]) == (["middle", "inner"], "7")
-    assert (view["logs"]["dagId"], view["logs"]["taskId"]) == ("deep_12", "node_5")
+    assert (view["logs"]["dagId"], view["logs"]["taskId"], view["logs"]["above"]) == ("deep_12", "node_5", [])
 
     airflow.operate("deep_11", run_id, "nodes/4.5.7/mark-success")
     airflow.operate("deep_11", run_id, "retry")

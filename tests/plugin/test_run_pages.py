@@ -134,6 +134,9 @@ def test_a_fused_run_shows_each_node_live(page, airflow, tmp_path):
     node(page, "second").click()
     tab(page, "Log")
     expect(part(page, "Log")).to_contain_text("second done")
+    expect(part(page, "Log")).not_to_contain_text("first done")
+    page.get_by_label("Whole task").check()
+    expect(part(page, "Log")).to_contain_text("[node 1] first done")
 
 
 def test_hand_written_dags_with_our_tag_are_listed(page, airflow):

@@ -74,8 +74,8 @@ export interface RunView {
   topStatus: Status;
   /** The names of the nested nodes that lead here. */
   trail: string[];
-  /** With a task id if one task ran all of these nodes. */
-  logs: { dagId: string; runId: string; taskId: string | null };
+  /** With a task id if one task ran all of these nodes, and the nested nodes above them inside that task. */
+  logs: { dagId: string; runId: string; taskId: string | null; above: string[] };
   outline: Outline;
   report: Report;
   criticalPath: string[];

@@ -2,9 +2,9 @@
 
 import codecs
 import io
-import logging
 
 from powerdag_airflow import limits, masking
+from powerdag_airflow.job_context import NodeLog
 
 KEPT_BYTES = 128 * 1024
 LOGGED_BYTES = 16 * limits.MIB
@@ -16,7 +16,7 @@ _LAST_LINES = 200
 class Output:
     """One of a script's two streams."""
 
-    def __init__(self, log: logging.Logger, secrets: set[str]) -> None:
+    def __init__(self, log: NodeLog, secrets: set[str]) -> None:
         self._log = log
         self._secrets = secrets
         self._decoder = _decoder()

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { airflowTaskUrl, call } from "../api";
 import type { Status } from "../types";
 import { Failure } from "../ui/parts";
-import { type LogEntry, logLines } from "./logLines";
+import { entriesOf, type LogEntry, logLines } from "./logLines";
 
 const SHOWN_LINES = 2000;
 
@@ -14,16 +14,17 @@ export function Log({
   runId,
   taskId,
   status,
-  shared,
+  path,
 }: {
   dagId: string;
   runId: string;
   taskId: string;
   status: Status;
-  /** Whether the task ran other nodes too. */
-  shared: boolean;
+  /** The node's place in its task, if that ran other nodes too. */
+  path?: string;
 }) {
   const [chosen, choose] = useState<number>();
+  const [whole, showWhole] = useState(false);
   const url = airflowTaskUrl(dagId, runId, taskId);
   const { data, error } = useQuery({
     queryKey: [url, chosen, status],
@@ -32,12 +33,13 @@ export function Log({
       const log = tries
         ? await call<{ content: LogEntry[] }>(`${url}/logs/${chosen ?? tries}?full_content=true`)
         : null;
-      return { tries, lines: logLines(log?.content ?? []) };
+      return { tries, entries: log?.content ?? [] };
     },
     refetchInterval: status === "RUNNING" && 2000,
     placeholderData: keepPreviousData,
   });
   if (!data) return error ? <Failure error={error} /> : <p className="muted">Loading…</p>;
+  const lines = logLines(path && !whole ? entriesOf(path, data.entries) : data.entries);
   const page = ["dags", dagId, "runs", runId, "tasks", taskId].map(encodeURIComponent).join("/");
   return (
     <section aria-label="Log">
@@ -55,15 +57,18 @@ export function Log({
             ))}
           </select>
         )}
-        {data.lines.length > SHOWN_LINES && <span className="muted">The last {SHOWN_LINES} lines</span>}
+        {path && (
+          <label className="row">
+            <input type="checkbox" checked={whole} onChange={(event) => showWhole(event.target.checked)} />
+            Whole task
+          </label>
+        )}
+        {lines.length > SHOWN_LINES && <span className="muted">The last {SHOWN_LINES} lines</span>}
         <span className="gap" />
-        <span className="muted">
-          Task {taskId}
-          {shared && ", which runs all of these nodes"}
-        </span>
+        <span className="muted">Task {taskId}</span>
         {self === top && <a href={`../${page}`}>Open in Airflow</a>}
       </div>
-      <pre className="log">{data.lines.slice(-SHOWN_LINES).join("\n") || "There is no log."}</pre>
+      <pre className="log">{lines.slice(-SHOWN_LINES).join("\n") || "There is no log."}</pre>
     </section>
   );
 }

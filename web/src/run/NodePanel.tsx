@@ -49,10 +49,11 @@ export function NodePanel({ node, view, url, mayOperate, onOpen }: Props) {
       {part === "Context" && <Context url={url} report={report} />}
       {part === "Log" && (
         <Log
-          {...view.logs}
+          dagId={view.logs.dagId}
+          runId={view.logs.runId}
           taskId={view.logs.taskId ?? node.taskId}
           status={report.status}
-          shared={view.outline.execution === "fused"}
+          path={view.outline.execution === "fused" ? [...view.logs.above, node.id].join(".") : undefined}
         />
       )}
     </>

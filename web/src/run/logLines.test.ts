@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 
-import { logLines } from "./logLines";
+import { entriesOf, logLines } from "./logLines";
 
 const sources = (event: string) => [
   { event: "::group::Log message source details" },
@@ -29,4 +29,9 @@ test("a failure shows the job's own frames, and no markers", () => {
 
 test("a missing log says where Airflow looked", () => {
   expect(logLines(sources("Could not read served logs"))).toEqual(["Could not read served logs"]);
+});
+
+test("a node of a fused run has its own lines and those of its child", () => {
+  const entries = ["[node 1] a", "[node 12] b", "[node 1.2] c", "d", "[node 2.1] e"].map((event) => ({ event }));
+  expect(logLines(entriesOf("1", entries))).toEqual(["a", "[node 1.2] c"]);
 });

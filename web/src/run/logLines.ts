@@ -24,6 +24,16 @@ function withoutSources(entries: LogEntry[]): LogEntry[] {
   return rest.length ? rest : entries;
 }
 
+/** Of a log that nodes share, the entries of the node at `path`, and of the nodes inside it. */
+export function entriesOf(path: string, entries: LogEntry[]): LogEntry[] {
+  const own = `[node ${path}] `;
+  return entries.flatMap((entry) => {
+    if (typeof entry === "string") return entry.includes(own) || entry.includes(`[node ${path}.`) ? entry : [];
+    if (entry.event.startsWith(own)) return { ...entry, event: entry.event.slice(own.length) };
+    return entry.event.startsWith(`[node ${path}.`) ? entry : [];
+  });
+}
+
 /** Airflow's log entries as plain lines, without the markers with which its own page folds them. */
 export function logLines(entries: LogEntry[]): string[] {
   return withoutSources(entries).flatMap((entry) => {
