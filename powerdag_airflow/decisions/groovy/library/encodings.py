@@ -18,11 +18,25 @@ from powerdag_airflow.decisions.groovy.runtime.values import Array, Byte, Object
 class Random(Object): ...
 
 
+class Base64Decoder(Object): ...
+
+
 def _decode_base64(text: str) -> Array:
     if not re.fullmatch(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?", text):
         if re.match(r"[A-Za-z0-9+/]*[!-*,\-.:-<>-@\[-`{-~]", text):
             throw("RuntimeException", "bad character in base64 value", exact=True)
         unsupported("decoding Base64 that is not well formed")
+    return _bytes_of(text)
+
+
+def _decode_strictly(_: Base64Decoder, text: str) -> Array:
+    """Java's own decoder takes text with no padding, and nothing else that is ill formed."""
+    if not re.fullmatch(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?", text):
+        throw("IllegalArgumentException", "this is not Base64")
+    return _bytes_of(text + "=" * (-len(text) % 4))
+
+
+def _bytes_of(text: str) -> Array:
     budget.check_items(len(text))
     return Array("byte", [wrap(byte, Byte) for byte in base64.b64decode(text)])
 
@@ -52,7 +66,10 @@ define(
     },
 )
 define(declare("java.net.URLDecoder"), {"decode(String, String)": _decode_url})
+define(declare("java.util.Base64"), {"getDecoder()": Base64Decoder})
+define(Base64Decoder, {"decode(String)": _decode_strictly})
 define(declare("java.util.Random", Random), {"new()": Random})
+define(declare("java.util.concurrent.ThreadLocalRandom"), {"current()": Random})
 define(
     Random,
     {

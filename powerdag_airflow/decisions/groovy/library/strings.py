@@ -80,6 +80,12 @@ def _slice(text: str, span: Range) -> str:
     return substring(text, start, end) if direction > 0 else _reverse(substring(text, start, end))
 
 
+def _take_between(text: str, opening: str, closing: str | None = None) -> str:
+    closing = opening if closing is None else closing
+    rest = text.partition(opening)[2] if opening and closing else ""
+    return rest[: max(rest.find(closing), 0)]
+
+
 def _reverse(text: str) -> str:
     return to_units(from_units(text)[::-1])
 
@@ -314,6 +320,7 @@ define(
         "dropRight(int)": lambda text, count: text[:-count] if count > 0 else text,
         "takeAfter(String)": lambda text, part: text.partition(part)[2] if part else "",
         "takeBefore(String)": lambda text, part: text[: max(text.find(part), 0)],
+        "takeBetween(String, String=)": _take_between,
         "reverse()": _reverse,
         "replace(String, String)": _replace,
         "replace(Character, Character)": _replace,

@@ -239,6 +239,8 @@ def _template() -> Steps:
         if not (opened := (yield maybe("${"))):
             yield token("end quote")
             return n.Template(start.at, parts)
+        if (yield maybe("->")):
+            raise n.Refused(opened.at, "a lazy `${-> ...}` is not supported")
         body = yield statements << token("}")
         if len(body) != 1:
             raise n.Refused(opened.at, "`${...}` must hold one expression")

@@ -1,5 +1,6 @@
 """Lengths of time: ChronoUnit, Duration, Period and TimeUnit, and moving a moment by one."""
 
+import re
 from collections.abc import Hashable
 from datetime import timedelta
 from functools import partial
@@ -122,6 +123,18 @@ def _duration_between(start: m.Moment, end: m.Moment) -> Duration:
     return Duration(_micros_between(start, end))
 
 
+def _parse_duration(text: str) -> Duration:
+    count = "(?:([0-9]{1,9})%s)?"
+    found = re.fullmatch(f"P(?=.){count % 'D'}(?:T(?=.){count % 'H'}{count % 'M'}{count % 'S'})?", text.upper())
+    if not found and re.match("[-+]?[Pp]", text):
+        unsupported("reading this Duration")
+    if not found:
+        throw("DateTimeParseException", "Text cannot be parsed to a Duration", exact=True)
+    return Duration(
+        sum(int(n or 0) * m.MICROS[unit] for n, unit in zip(found.groups(), _EXACT_UNITS[:0:-1], strict=True))
+    )
+
+
 def _period_between(start: m.Moment, end: m.Moment) -> Period:
     months = int(_between(start, end, "MONTHS"))
     anchor = m.add_months(start.at, months)
@@ -144,11 +157,15 @@ def _in_unit(duration: Duration, unit: str) -> Any:
     return _whole(micros, m.MICROS[unit])
 
 
+def _part(duration: Duration, unit: str, size: int) -> int:
+    whole = int(_in_unit(duration, unit))
+    return whole - int(_whole(whole, size)) * size
+
+
 def _convert(source: TimeUnit, amount: int, micros: int) -> Any:
     return _whole(amount * source.micros, micros)
 
 
-declare("java.time.temporal.Temporal", *m.MOMENTS)
 declare_enum("java.time.temporal.ChronoUnit", " ".join((*m.MICROS, *m.MONTHS)), ChronoUnit)
 declare_enum("java.util.concurrent.TimeUnit", "MILLISECONDS SECONDS MINUTES HOURS DAYS", TimeUnit)
 _durations = declare("java.time.Duration", Duration, ZERO=Duration(0))
@@ -183,11 +200,15 @@ define((*m.TIMED, m.Instant), {"truncatedTo(ChronoUnit)": _truncate})
 define(m.LocalDate, {"until(LocalDate)": _period_between})
 define(ChronoUnit, {"between(Temporal, Temporal)": lambda unit, start, end: _between(start, end, unit.name)})
 define(TimeUnit, {"convert(long, TimeUnit)": lambda unit, amount, source: _convert(source, amount, unit.micros)})
-define(_durations, {"between(Temporal, Temporal)": _duration_between})
+define(_durations, {"between(Temporal, Temporal)": _duration_between, "parse(String)": _parse_duration})
 define(
     Duration,
     {
         "getSeconds()": partial(_in_unit, unit="SECONDS"),
+        "toDaysPart()": partial(_in_unit, unit="DAYS"),
+        "toHoursPart()": partial(_part, unit="HOURS", size=24),
+        "toMinutesPart()": partial(_part, unit="MINUTES", size=60),
+        "toSecondsPart()": partial(_part, unit="SECONDS", size=60),
         "isNegative()": lambda x: x.micros < 0,
         "isZero()": lambda x: not x.micros,
         "abs()": lambda x: Duration(abs(x.micros)),

@@ -27,7 +27,7 @@ _REGION = r"(?:\[(?P<region>[^\]]+)\])?"
 
 class DateTimeFormatter(Object):
     def __init__(self, read: Callable[[str], Fields | None], write: Callable[[m.Moment], str]) -> None:
-        self.read, self.write = read, write
+        self.read, self.write, self.write_unzoned = read, write, write
 
 
 def _read_iso(pattern: str, text: str) -> Fields | None:
@@ -101,6 +101,17 @@ def _iso(pattern: str, date: str = "", clock: bool = False, offset: bool = False
     return DateTimeFormatter(partial(_read_iso, pattern), write)
 
 
+def _with_zone(formatter: DateTimeFormatter, zone: m.Zone) -> DateTimeFormatter:
+    def write(moment: m.Moment) -> str:
+        if not moment.zoned:
+            unsupported("withZone() on a time with no zone")
+        return formatter.write_unzoned(m.seen_in(moment, zone, m.ZonedDateTime))
+
+    made = DateTimeFormatter(lambda _: unsupported("reading with withZone()"), write)
+    made.write_unzoned = formatter.write_unzoned
+    return made
+
+
 def _unreadable(text: str) -> NoReturn:
     throw("DateTimeParseException", f"the text `{text[:60]}` does not fit the date's format")
 
@@ -145,7 +156,10 @@ define(
     ),
     {"ofPattern(String, Locale=)": _of_pattern},
 )
-define(DateTimeFormatter, {"format(Temporal)": lambda formatter, moment: formatter.write(moment)})
+define(
+    DateTimeFormatter,
+    {"format(Temporal)": lambda formatter, moment: formatter.write(moment), "withZone(ZoneId)": _with_zone},
+)
 for _kind, _class in CLASSES.items():
     define(_class, {"parse(String?)": partial(_parse, _kind)})
     if _kind is not m.Instant:

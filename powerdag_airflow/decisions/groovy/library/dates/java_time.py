@@ -8,10 +8,13 @@ from functools import partial
 from typing import Any
 
 from powerdag_airflow.decisions.groovy.library.dates import moments as m
+from powerdag_airflow.decisions.groovy.library.streams import Stream
 from powerdag_airflow.decisions.groovy.runtime.classes import Class, declare, declare_enum
 from powerdag_airflow.decisions.groovy.runtime.compare import sign
+from powerdag_airflow.decisions.groovy.runtime.containers import items
 from powerdag_airflow.decisions.groovy.runtime.dispatch import define
 from powerdag_airflow.decisions.groovy.runtime.errors import throw, unsupported
+from powerdag_airflow.decisions.groovy.runtime.operators import make_range
 from powerdag_airflow.decisions.groovy.runtime.values import Constant, Long, Object
 
 
@@ -65,7 +68,7 @@ def _instant(micros: int) -> m.Instant:
     return m.Instant(m.at_micros(micros, m.UTC))
 
 
-def _now(kind: type[m.Moment], zone: m.Zone | None = None) -> Any:
+def now(kind: type[m.Moment], zone: m.Zone | None = None) -> Any:
     return m.seen_in(_instant(time.time_ns() // 1000), zone or m.default_zone(), kind)
 
 
@@ -102,6 +105,14 @@ def _in_month(day: Constant, last: bool) -> TemporalAdjuster:
     return TemporalAdjuster(lambda at: nearest(at.replace(day=m.month_length(at) if last else 1)))
 
 
+def _dates_until(start: m.Moment, end: m.Moment) -> Stream:
+    if (days := (end.at - start.at).days) < 0:
+        throw("IllegalArgumentException", "the end is before the start")
+    return Stream(
+        (m.LocalDate(start.at + timedelta(days=n)) for n in items(make_range(0, days, exclusive=True))), size=days
+    )
+
+
 def _offset_named(name: str) -> m.Zone:
     return m.zone_named(name) if name[:1] in ("+", "-", "Z") else throw("DateTimeException", "this is no offset")
 
@@ -124,7 +135,7 @@ define(m.Zone, {"getId()": m.Zone.text})
 
 for _kind, _class in CLASSES.items():
     _name = _kind.__name__
-    define(_class, {"now(ZoneId=)": partial(_now, _kind), "from(Temporal)": partial(m.converted, kind=_kind)})
+    define(_class, {"now(ZoneId=)": partial(now, _kind), "from(Temporal)": partial(m.converted, kind=_kind)})
     define(
         _kind,
         {
@@ -211,6 +222,7 @@ define(
     {
         "toEpochDay()": lambda x: Long(m.micros_of(x.at) // m.DAY),
         "atStartOfDay(ZoneId=)": lambda x, zone=None: m.ZonedDateTime(x.at, zone) if zone else m.LocalDateTime(x.at),
+        "datesUntil(LocalDate)": _dates_until,
         "atTime(LocalTime)": _at_time,
         "atTime(int, int, int=)": lambda x, *clock: _at_time(x, _of(m.LocalTime, *clock)),
     },
@@ -274,7 +286,6 @@ define(
 )
 declare_enum("java.time.temporal.ChronoField", " ".join(_FIELDS), TemporalField)
 declare_enum("java.time.temporal.IsoFields", " ".join(_ISO_FIELDS), TemporalField)
-define(declare("java.time.Year"), {"isLeap(long)": isleap})
 declare("java.time.temporal.TemporalAdjuster", TemporalAdjuster)
 define(
     declare("java.time.temporal.TemporalAdjusters"),

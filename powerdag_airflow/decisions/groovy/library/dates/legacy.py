@@ -83,6 +83,12 @@ class Calendar(Date):
         return m.month_length(self.local(self.zone)) if field == 5 else unsupported("this field's maximum")
 
 
+def _calendar_of(*fields: int) -> Calendar:
+    made = Calendar()
+    made.set(0, *fields, *[0] * (len(m.FIELDS) - len(fields)))
+    return made
+
+
 class SimpleDateFormat(Object):
     def __init__(self, pattern: str, locale: Locale | None = None) -> None:
         self.parts, self.zone, self.lenient = layout.split(pattern, locale, also=("u",)), m.default_zone(), True
@@ -187,7 +193,14 @@ define(
         "getInstance(Locale)": lambda locale: Calendar(),
     },
 )
-define(declare("java.util.GregorianCalendar", test=lambda value: type(value) is Calendar), {"new(TimeZone=)": Calendar})
+define(
+    declare("java.util.GregorianCalendar", test=lambda value: type(value) is Calendar),
+    {
+        "new(TimeZone=)": Calendar,
+        "new(int, int, int)": _calendar_of,
+        "new(int, int, int, int, int, int=)": _calendar_of,
+    },
+)
 for _kind in (Date, Calendar):
     define(
         _kind,
