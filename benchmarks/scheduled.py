@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchmarks import authoring, shapes
 from benchmarks.measure import compare, medians
-from tests.airflow_stack import QUICK, Airflow, tuned_settings, until
+from tests.airflow_stack import QUICK, Airflow, tuned_settings
+from tests.waiting import until
 
 # A parse in the middle of a run would be noise for whichever side it hit.
 DEFAULTS = dict.fromkeys(QUICK) | {"AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600"}

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model.fields import Record, Text
 from powerdag_airflow.report import Status
-from powerdag_airflow.validation import explain
+from powerdag_airflow.validation import summary
 
 STATUSES = (Status.FAILED, Status.SUCCEED, Status.STOPPED, Status.RUNNING)
 
@@ -85,4 +85,4 @@ def read(settings: dict[str, Any]) -> AnyChannel:
     try:
         return _KINDS[kind].model_validate({**settings, "type": kind})
     except ValidationError as error:
-        raise BadInput(f"{kind} alarm: {explain(error)}") from None
+        raise BadInput(f"{kind} alarm: {summary(error)}") from None

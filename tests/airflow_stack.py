@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +18,7 @@ import httpx
 import psutil
 
 from powerdag_airflow.cli.init import FILES
+from tests.waiting import until
 
 LOCK = Path(tempfile.gettempdir(), "powerdag-airflow-tests.lock")
 SERVICES = {
@@ -58,16 +58,6 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
-
-
-def until(condition, what, timeout=120, pause=0.2):
-    """The first true value of `condition`."""
-    deadline = time.monotonic() + timeout
-    while not (found := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {timeout} s for {what() if callable(what) else what}")
-        time.sleep(pause)
-    return found
 
 
 class Airflow:

@@ -6,13 +6,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from powerdag_airflow import limits
-from powerdag_airflow.catalog.faults import Fault, explain, unknown_fields
+from powerdag_airflow.catalog.faults import Fault, unknown_fields
 from powerdag_airflow.catalog.index import Entry
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model import DeclaredGraph, Defaults, Edge, Node, NodeType, Workflow
 from powerdag_airflow.model.fields import as_id, known_keys, unpacked
 from powerdag_airflow.model.forms import Raw
 from powerdag_airflow.model.workflow import GRAPH_KEYS
+from powerdag_airflow.validation import explain
 
 _SKELETON = (
     'this is a skeleton: its nodes hold no "jobId" or "nodeParams", as in PowerJob\'s database and workflow list. '

@@ -5,23 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-
 from powerdag_airflow.model.fields import Record, as_id, known_keys
-
-_WORDING = {
-    "missing": "is missing",
-    "extra_forbidden": "is not a setting that can be made here",
-    "bool_parsing": "should be true or false",
-    "bool_type": "should be true or false",
-    "int_parsing": "should be a whole number",
-    "int_type": "should be a whole number",
-    "model_type": "should be an object",
-    "dict_type": "should be an object",
-    "tuple_type": "should be a list",
-    "string_type": "should be text",
-}
 
 
 @dataclass(frozen=True)
@@ -43,19 +27,6 @@ class Fault:
         if self.edge:
             parts.append(f"edge {self.edge[0]} -> {self.edge[1]}")
         return ": ".join([*parts, self.message])
-
-
-def explain(error: ValidationError, within: str = "") -> list[str]:
-    """A line for each of pydantic's complaints. None quotes a value, which could be a password."""
-    return [_line(detail, within) for detail in error.errors(include_url=False, include_input=False)]
-
-
-def _line(detail: ErrorDetails, within: str) -> str:
-    field = ".".join(str(part) for part in (within, *detail["loc"]) if part != "")
-    problem = _WORDING.get(detail["type"]) or detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if not field:
-        return problem
-    return f'"{field}": {problem}' if problem.startswith("unknown") else f'"{field}" {problem}'
 
 
 def unknown_fields(kind: type[Record], raw: dict[str, Any]) -> Iterator[str]:

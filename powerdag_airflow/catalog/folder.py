@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from powerdag_airflow.catalog.faults import explain
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model import Defaults, forms, reading
+from powerdag_airflow.validation import explain
 
 DEFAULTS_FILE = "powerdag.json"
 

@@ -7,12 +7,13 @@ from pydantic import ValidationError
 
 from powerdag_airflow import processors
 from powerdag_airflow.catalog import advice
-from powerdag_airflow.catalog.faults import explain, id_of, unknown_fields
+from powerdag_airflow.catalog.faults import id_of, unknown_fields
 from powerdag_airflow.catalog.folder import Folder
 from powerdag_airflow.catalog.index import Entry
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model import Defaults, Job
 from powerdag_airflow.model.settings import task_settings
+from powerdag_airflow.validation import explain
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from powerdag_airflow import decisions, limits
 from powerdag_airflow.catalog import advice
 from powerdag_airflow.catalog.declared import Findings, declared_workflow
-from powerdag_airflow.catalog.faults import Fault, explain, id_of
+from powerdag_airflow.catalog.faults import Fault, id_of
 from powerdag_airflow.catalog.folder import Folder
 from powerdag_airflow.catalog.index import Entry, Index
 from powerdag_airflow.catalog.jobs import CheckedJob, check_job, job_label
@@ -18,6 +18,7 @@ from powerdag_airflow.model import Job, Node, NodeType, ProcessorType, TimeExpre
 from powerdag_airflow.model.settings import task_settings, workflow_settings
 from powerdag_airflow.rules import Graph, Plan, Step, task_id
 from powerdag_airflow.rules.plan import TOO_DEEP, pool_of
+from powerdag_airflow.validation import explain
 
 
 class _TooDeep(Exception):

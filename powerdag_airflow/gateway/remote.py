@@ -129,16 +129,10 @@ def _gateway(conn_id: str, _period: int) -> tuple[str, str]:
         connection = connections.get(conn_id)
     except JobFailed as error:
         raise _NoConnection(str(error)) from None
-    host, token = (connection.host or "").strip().rstrip("/"), (connection.password or "").strip()
-    if not host or not token or not token.isprintable():
+    token = (connection.password or "").strip()
+    if not connection.host or not token or not token.isprintable():
         raise JobFailed(f'connection "{conn_id}" needs the gateway\'s host, and its token as the password')
-    secure = "https" in (connection.conn_type, connection.schema)
-    try:
-        url = httpx.URL(host if "://" in host else f"{'https' if secure else 'http'}://{host}")
-        port = connection.port or url.port or (DEFAULT_PORT if url.scheme == "http" else None)
-        return str(url.copy_with(port=port, userinfo=b"")), token
-    except httpx.InvalidURL as error:
-        raise JobFailed(f'connection "{conn_id}" has a bad host: {error}') from None
+    return str(connections.url_of(connection, port=DEFAULT_PORT).copy_with(userinfo=b"")).rstrip("/"), token
 
 
 @cache

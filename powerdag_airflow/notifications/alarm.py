@@ -113,14 +113,14 @@ def alarm_of(plan: Plan, report: Report, run: Alarm, secrets: set[str]) -> Alarm
 
 def secrets_of(plan: Plan, report: Report) -> set[str]:
     """The secrets in the run's parameters and context, any of which a job may have repeated in its result."""
-    texts = {step.params for each in plan.family() for step in each.steps.values() if step.job}
+    texts: set[str] = set()
     pending = [report]
     while pending:
         each = pending.pop()
         texts |= {each.init_params or "", compact(each.initial_context), compact(each.context)}
         texts |= {compact(node.appended) for node in each.nodes.values() if node.appended}
         pending += [node.child for node in each.nodes.values() if node.child]
-    return {secret for text in texts for secret in masking.secrets_in(text)}
+    return plan.secrets() | {secret for text in texts for secret in masking.secrets_in(text)}
 
 
 def _failed_node(plan: Plan, report: Report) -> str:

@@ -13,7 +13,7 @@ from powerdag_airflow.notifications.alarm import Alarm
 from powerdag_airflow.report import Status
 
 if TYPE_CHECKING:
-    from airflow.sdk import Connection, Context
+    from airflow.sdk import Context
 
 TIMEOUT_SECONDS = 30.0
 
@@ -53,23 +53,6 @@ def bare_alarm(context: Context) -> Alarm:
         end=run.end_date.timestamp() if run and run.end_date else None,
         base_url=conf.get("api", "base_url", fallback=None) or "",
     )
-
-
-def url_of(connection: Connection, default_host: str = "") -> httpx.URL:
-    """Reads host, port and schema as Airflow's HTTP connections have them, but with HTTPS as the default."""
-    host = (connection.host or default_host).strip()
-    # From a URI, Airflow takes the scheme for the connection's type and the path for its schema.
-    scheme = next((each for each in (connection.schema, connection.conn_type) if each in ("http", "https")), "https")
-    try:
-        url = httpx.URL(host if "://" in host else f"{scheme}://{host}")
-        url = url.copy_with(port=connection.port or url.port)
-        if connection.schema and connection.schema not in ("http", "https"):
-            url = url.copy_with(path=f"{url.path.rstrip('/')}/{connection.schema.lstrip('/')}")
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if not url.host:
-        raise NotSent(f'the host of connection "{connection.conn_id}" should be a URL')
-    return url
 
 
 def post(url: httpx.URL, body: dict[str, Any], **options: Any) -> httpx.Response:

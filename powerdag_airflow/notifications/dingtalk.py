@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from airflow.sdk import Connection
 
+from powerdag_airflow import connections
 from powerdag_airflow.notifications.alarm import Alarm
-from powerdag_airflow.notifications.base import AlarmNotifier, NotSent, post, url_of
+from powerdag_airflow.notifications.base import AlarmNotifier, NotSent, post
 
 HOST = "https://oapi.dingtalk.com"
 
@@ -28,7 +29,7 @@ class DingTalkNotifier(AlarmNotifier):
 
     def send(self, alarm: Alarm) -> None:
         connection = Connection.get(self.conn_id)
-        url = url_of(connection, HOST)
+        url = connections.url_of(connection, connection.host or HOST, "https")
         if url.path == "/":
             url = url.copy_with(path="/robot/send")
         if connection.password:

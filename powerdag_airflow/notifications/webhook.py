@@ -2,8 +2,9 @@
 
 from airflow.sdk import Connection
 
+from powerdag_airflow import connections
 from powerdag_airflow.notifications.alarm import Alarm
-from powerdag_airflow.notifications.base import AlarmNotifier, post, url_of
+from powerdag_airflow.notifications.base import AlarmNotifier, post
 
 
 class WebhookNotifier(AlarmNotifier):
@@ -23,4 +24,4 @@ class WebhookNotifier(AlarmNotifier):
         auth = (connection.login, connection.password or "") if connection.login else None
         if connection.password and not auth:
             headers["Authorization"] = f"Bearer {connection.password}"
-        post(url_of(connection), alarm.to_json(), headers=headers, auth=auth)
+        post(connections.url_of(connection, scheme="https"), alarm.to_json(), headers=headers, auth=auth)

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from powerdag_airflow import limits
 from powerdag_airflow.errors import BadInput
-from powerdag_airflow.validation import explain
+from powerdag_airflow.validation import summary
 
 
 async def _read(request: Request) -> bytes:
@@ -34,4 +34,4 @@ def parse(kind: type[Kind], body: bytes) -> Kind:
     try:
         return kind.model_validate_json(body or b"{}")
     except ValidationError as error:
-        raise BadInput(explain(error)) from None
+        raise BadInput(summary(error)) from None

@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from powerdag_airflow import connections
-from powerdag_airflow.errors import BadInput, PowerDagError
+from powerdag_airflow.errors import BadInput, JobFailed, PowerDagError
 
 Record = dict[str, Any]
 """A job, workflow or run as JSON."""
@@ -55,33 +55,20 @@ class Settings:
         if not hosts or not connection.login:
             raise BadInput(f"{name} needs a host, and the PowerJob app's name as its login")
         try:
-            urls = tuple(_url(host, connection.port, connection.schema) for host in hosts)
-        except (httpx.InvalidURL, ValueError):
-            raise BadInput(
-                f"{name} needs a host such as powerjob.example.com or https://example.com/powerjob, with no login "
-                "in it, and a schema that is http, https or empty"
-            ) from None
+            urls = [connections.url_of(connection, host, port=7700) for host in hosts]
+        except JobFailed as error:
+            raise BadInput(str(error)) from None
+        if any(url.userinfo for url in urls):
+            raise BadInput(f"{name} needs a host with no login in it")
         extra = {key: str(value) for key, value in connection.extra_dejson.items() if value is not None}
         return cls(
-            urls,
+            tuple(str(url).rstrip("/") for url in urls),
             connection.login.strip(),
             connection.password or "",
             extra.get("console_user", ""),
             extra.get("console_password", ""),
             extra.get("ca_file", ""),
         )
-
-
-def _url(host: str, port: int | None, schema: str | None) -> str:
-    whole = "://" in host
-    url = httpx.URL(host if whole else f"{(schema or 'http').strip().lower()}://{host}")
-    if url.scheme not in ("http", "https") or url.userinfo or not url.host:
-        raise ValueError
-    # httpx forgets a port that is the scheme's own.
-    has_port = url.port or host.partition("/")[0].endswith(":80")
-    if not has_port:
-        url = url.copy_with(port=port or (None if whole or url.scheme == "https" else 7700))
-    return str(url.copy_with(fragment=None)).rstrip("/")
 
 
 class Client:
@@ -215,6 +202,7 @@ def _data(response: httpx.Response) -> Any:
 
 
 def _without(error: Exception, *secrets: str) -> str:
+    """`masking.mask` would leave a password as short as 123 where it stands alone."""
     text = str(error)
     for secret in filter(None, secrets):
         text = text.replace(secret, "***")

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 
 from powerdag_airflow.errors import BadInput
 from powerdag_airflow.model.fields import AnyCase, Record
-from powerdag_airflow.validation import explain
+from powerdag_airflow.validation import summary
 
 EXAMPLE = '{"interval": 30, "intervalUnit": "MINUTES", "startTimeOfDay": "09:00:00", "endTimeOfDay": "18:00:00"}'
 
@@ -92,4 +92,4 @@ def parse(expression: str) -> DailyInterval:
     try:
         return DailyInterval.model_validate_json(expression)
     except ValidationError as error:
-        raise BadInput(f"daily time interval: {explain(error)}. One looks like {EXAMPLE}") from None
+        raise BadInput(f"daily time interval: {summary(error)}. One looks like {EXAMPLE}") from None

@@ -7,8 +7,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.airflow_stack import gone, until
+from tests.airflow_stack import gone
 from tests.builders import JOBS, bundle, decision, graph, job, nested, runs, statuses, workflow
+from tests.waiting import until
 
 SHELL = "tech.powerjob.official.processors.impl.script.ShellProcessor"
 

@@ -11,7 +11,8 @@ import pytest
 
 from powerdag_airflow import BadInput, Execution, Flow, JobFailed, Report, Status, limits, run
 from tests import sample_jobs
-from tests.airflow_stack import gone, until
+from tests.airflow_stack import gone
+from tests.waiting import until
 
 
 def nothing(ctx):

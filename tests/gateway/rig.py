@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
@@ -15,18 +14,12 @@ from powerdag_airflow.job_context import JobContext
 from powerdag_airflow.model import Job
 from tests.airflow_stack import free_port
 from tests.programs import needs
+from tests.waiting import until
 
 APP = Path(__file__).parent / "app"
+
 TOKEN = "a-token-for-these-tests"
 POWERDAG = [sys.executable, "-m", "powerdag_airflow"]
-
-
-def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
-    return value
 
 
 class Gateway:

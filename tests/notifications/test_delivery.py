@@ -62,15 +62,16 @@ def smtp(connect):
 
 @pytest.fixture
 def build(tmp_path):
-    def build(*alarms, name="Nightly", params="", child_alarms=()):
+    def build(*alarms, name="Nightly", params="", child_alarms=(), script="true"):
         nodes = [{"nodeId": 1, "jobId": 1, "nodeName": "copy", "nodeParams": params}]
         nested = {"nodeId": 2, "nodeType": 3, "jobId": 8, "nodeName": "load"}
         workflows = [
             {"id": 7, "appId": 3, "wfName": name, "alarms": alarms, "dag": {"nodes": [*nodes, nested]}},
             {"id": 8, "wfName": "Child", "alarms": child_alarms, "dag": {"nodes": nodes}},
         ]
+        job = {"id": 1, "processorType": "SHELL", "processorInfo": script}
         path = tmp_path / "etl.json"
-        path.write_text(json.dumps({"workflows": workflows, "jobs": [{"id": 1, "processorInfo": "builtins:repr"}]}))
+        path.write_text(json.dumps({"workflows": workflows, "jobs": [job]}))
         dag = DAG("etl_7")
         BaseOperator(task_id="node_1", dag=dag)
         notifications.attach(dag, catalog.load(path, "7"))
@@ -225,10 +226,10 @@ def test_our_notifiers_work_in_a_hand_written_dag(web):
 
 
 def test_secrets_stay_out(build, end, web):
-    result = "cannot log in with from-params, from-init or from-context at pg://u:from-result@db "
+    result = "from-script: cannot log in with from-params, from-init or from-context at pg://u:from-result@db "
     report = failed(result.ljust(1995, ".") + "from-params", context={"token": "from-context", "day": "private-day"})
     report.init_params = "password=from-init"
-    end(build(HOOK, params='{"password": "from-params"}'), report)
+    end(build(HOOK, params='{"password": "from-params"}', script="mysql -pfrom-script"), report)
     sent = json.dumps(web.received[0].body)
     assert "cannot log in with ***, *** or *** at pg://u:***@db" in sent
     assert "from" not in sent
@@ -255,7 +256,7 @@ def test_channels_that_are_down_hold_up_no_other_and_leak_no_token(build, end, w
     errors = [call.args[0] % call.args[1:] for call in log.error.call_args_list]
     assert len(errors) == 7
     assert "hunter2" not in str(errors)
-    for cause in ("ConnectError", "status 500", "should be a URL", "sign not match", "not a subclass"):
+    for cause in ("ConnectError", "status 500", "needs a host", "sign not match", "not a subclass"):
         assert cause in str(errors)
 
 

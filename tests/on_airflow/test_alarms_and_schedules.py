@@ -6,9 +6,9 @@ from datetime import datetime
 
 import pytest
 
-from tests.airflow_stack import until
 from tests.notifications.mocks import Web, serving
 from tests.on_airflow.connections import connection
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

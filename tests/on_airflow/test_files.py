@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.airflow_stack import until
 from tests.builders import bundle, decision, graph, job, runs, statuses, workflow
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from tests.airflow_stack import until
 from tests.builders import JOBS, bundle, graph, job, nested, runs, statuses, workflow
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.airflow_stack import until
 from tests.builders import bundle, graph, job, nested, runs, statuses
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

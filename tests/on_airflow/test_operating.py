@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from tests.airflow_stack import gone, until
+from tests.airflow_stack import gone
 from tests.builders import bundle, graph, job, nested, runs, statuses, workflow
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.airflow_stack import until
 from tests.builders import bundle, graph, job, runs
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from powerdag_airflow.powerjob.client import Client, Settings
-from tests.airflow_stack import until
 from tests.on_airflow.connections import connection
 from tests.powerjob.app import NIGHTLY, App
 from tests.powerjob.fake_server import APP, CONSOLE, PASSWORD, FakePowerJob
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -5,9 +5,10 @@ import tempfile
 
 from playwright.sync_api import expect
 
-from tests.airflow_stack import Airflow, until
+from tests.airflow_stack import Airflow
 from tests.plugin import showcase
 from tests.plugin.browser import chromium, node, page_for, pan
+from tests.waiting import until
 
 FRAMES = 377  # Three whole circles, which leave the graph where it was.
 

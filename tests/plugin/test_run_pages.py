@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from tests.airflow_stack import until
 from tests.plugin.browser import button, confirm, node, page_for, pan, run_status
 from tests.plugin.showcase import MARKUP, PASSWORD
 from tests.plugin.workflows import job, workflow
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

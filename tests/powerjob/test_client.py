@@ -12,7 +12,7 @@ from tests.powerjob.fake_server import APP, APP_ID, PASSWORD
 
 def settings(host, port=None, schema=None, login=APP):
     fields = {"host": host, "port": port, "schema": schema, "login": login, "password": PASSWORD}
-    return Settings.of(SimpleNamespace(conn_id="pj", extra_dejson={}, **fields))
+    return Settings.of(SimpleNamespace(conn_id="pj", conn_type="powerjob", extra_dejson={}, **fields))
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,7 @@ def settings(host, port=None, schema=None, login=APP):
         (("pj:80",), ["http://pj"]),
         (("pj", None, "HTTPS"), ["https://pj"]),
         (("pj", 8443, "https"), ["https://pj:8443"]),
+        (("pj", None, "powerjob"), ["http://pj:7700/powerjob"]),
         (("https://example.com/powerjob/",), ["https://example.com/powerjob"]),
         (("http://pj:7700/#/oms/home",), ["http://pj:7700"]),
         (("a, b:7701", 7700), ["http://a:7700", "http://b:7701"]),
@@ -32,7 +33,7 @@ def test_hosts_as_people_type_them(fields, urls):
     assert list(settings(*fields).urls) == urls
 
 
-@pytest.mark.parametrize("fields", [("",), ("pj", None, "mydb"), ("http://me:hunter2@pj",), ("pj", 1, None, "")])
+@pytest.mark.parametrize("fields", [("",), ("ftp://pj",), ("http://me:hunter2@pj",), ("pj", 1, None, "")])
 def test_a_connection_that_cannot_work_is_named(fields):
     with pytest.raises(BadInput, match='connection "pj" needs') as raised:
         settings(*fields)

@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 
 from powerdag_airflow import processors
 from powerdag_airflow.job_context import JobContext
@@ -38,11 +37,3 @@ def awkward_values(count, seed):
     pieces = [*"'\"\\`$;&|<>*?#%{}()[]=+/ \n\ta7中😀", "$(echo x)", "${v}", "{{ v }}", "--", "/*", "%s", "''", "EOF"]
     chance = random.Random(seed)
     return ["".join(chance.choices(pieces, k=chance.randint(1, 12))) for _ in range(count)]
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found

@@ -3,9 +3,9 @@
 import psutil
 import pytest
 
-from tests.airflow_stack import until
 from tests.builders import bundle, graph, job, nested, runs
 from tests.production.cluster import WORKERS
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from tests.airflow_stack import until
 from tests.builders import bundle, graph, job
+from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -127,15 +127,10 @@ def _merged(headers: dict[str, str], winning: dict[str, str]) -> dict[str, str]:
 def _connection(conn_id: str) -> tuple[str, dict[str, str], tuple[str, str] | None]:
     """The base address, headers and login of a connection, read as Airflow's HTTP provider reads them."""
     connection = connections.get(conn_id)
-    if not connection.host:
-        raise JobFailed(f'the connection "{conn_id}" has no host')
-    secure = "https" in (connection.schema, connection.conn_type)
-    parts = urlsplit(connection.host if "://" in connection.host else f"http{'s' * secure}://{connection.host}")
-    port = f":{connection.port}" if connection.port and not parts.port else ""
     options = ("timeout", "verify", "verify_ssl", "cert", "proxies", "proxy", "stream", "max_redirects", "trust_env")
     headers = {name: str(value) for name, value in connection.extra_dejson.items() if name not in options}
     auth = (connection.login, connection.password or "") if connection.login else None
-    return f"{parts.scheme}://{parts.netloc}{port}{parts.path.rstrip('/')}", headers, auth
+    return str(connections.url_of(connection)).rstrip("/"), headers, auth
 
 
 def _filled_url(url: str, context: Context) -> str:
