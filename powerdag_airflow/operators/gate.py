@@ -68,7 +68,7 @@ class Gate:
                 return f"the decision {parent} was marked as a success, which takes neither side; clear it"
         return None
 
-    def failures(self) -> dict[str, int]:
+    def _failures(self) -> dict[str, int]:
         """The tasks that have failed the workflow, each with the stamp at which it did."""
         return {
             task_id: self.released(task_id) - 1 if record.kind is NodeType.DECISION else record.node.order
@@ -81,9 +81,14 @@ class Gate:
             and not _tolerant(self._tasks[task_id])
         }
 
+    def failed_by(self, generation: int) -> bool:
+        """Whether a failure of that generation, or an earlier one, still stands."""
+        records = map(self._ledger.whole, self._failures())
+        return any(record is None or record.generation <= generation for record in records)
+
     def halted_by(self) -> str | None:
         """A node that PowerJob would have dispatched before the failure runs, however long Airflow queued it."""
-        failures = self.failures()
+        failures = self._failures()
         if failures and not isinstance(self._task, JunctionOperator):
             first = min(failures, key=failures.__getitem__)
             if failures[first] < self.released(self._task.task_id):

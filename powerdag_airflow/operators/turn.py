@@ -107,9 +107,9 @@ class Turn:
             if not succeeded and self.task.kind is NodeType.DECISION:
                 return None
             outcome = Status.SUCCEED, previous.node.result if previous and succeeded else MARKED
-        elif name in marks.tolerated and (not previous or previous.generation <= marks.ended):
+        elif name in marks.tolerated and self.generation == marks.ended + 1:
             # While the failure that ended the run stands, this is no retry: a person has cleared this very task.
-            if not self.task.skip_when_failed or self.gate.failures():
+            if not self.task.skip_when_failed or self.gate.failed_by(marks.ended):
                 return None
             outcome = Status.FAILED, previous.node.result if previous else None
         else:

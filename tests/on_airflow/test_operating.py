@@ -124,3 +124,33 @@ def test_a_stop_outlasts_a_scheduler_that_read_the_run_just_before_it(airflow, t
     subprocess.run([sys.executable, "-c", STOP_UNDER_A_SCHEDULER_PASS, "raced"], env=airflow.env, check=True)
     report = airflow.wait(*run)
     assert (report["status"], statuses(report)) == ("STOPPED", {1: "STOPPED", 2: "WAITING"})
+
+
+def test_a_retry_that_fails_anew_does_not_rerun_a_tolerated_failure(airflow, tmp_path):
+    tolerated = job(1, {"skipWhenFailed": True}, journal=tmp_path / "tolerated", fail=9)
+    breaks = job(2, {"airflow": {"priority_weight": 99}}, journal=tmp_path / "breaks", fail=9)
+    airflow.add("anew", bundle(graph([tolerated, breaks], []), airflow={"max_active_tasks": 1}))  # Node 2 goes first.
+    run = "anew_1", airflow.run("anew_1")
+
+    def runs_after_clearing(**which):
+        airflow.wait(*run)
+        airflow.api(
+            "POST", "/api/v2/dags/anew_1/clearTaskInstances", json={"dry_run": False, "dag_run_id": run[1], **which}
+        )
+        assert airflow.wait(*run)["status"] == "FAILED"
+        return [len(runs(tmp_path / name)) for name in ("tolerated", "breaks")]
+
+    assert runs_after_clearing() == [1, 2]
+    assert runs_after_clearing(task_ids=["node_1"]) == [2, 2]
+
+
+def test_a_tolerated_failure_can_be_cleared_after_a_retry(airflow, tmp_path):
+    tolerated = job(1, {"skipWhenFailed": True}, journal=tmp_path / "tolerated", fail=1)
+    airflow.add("later", workflow([tolerated, job(2, journal=tmp_path / "breaks", fail=1)]))
+    run = "later", airflow.run("later")
+    airflow.wait(*run)
+    airflow.operate(*run, "retry")
+    assert statuses(airflow.wait(*run)) == {1: "FAILED", 2: "SUCCEED"}
+    clear = {"dry_run": False, "dag_run_id": run[1], "task_ids": ["node_1"]}
+    airflow.api("POST", "/api/v2/dags/later/clearTaskInstances", json=clear)
+    assert statuses(airflow.wait(*run)) == {1: "SUCCEED", 2: "SUCCEED"}
