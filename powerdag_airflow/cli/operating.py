@@ -1,6 +1,7 @@
 """What the commands that act on an Airflow run share."""
 
 import argparse
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -18,6 +19,7 @@ def name_a_run(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def airflow() -> Iterator[tuple[ModuleType, TextIO]]:
     """The control module, and a standard output that Airflow's logging cannot write to."""
+    os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "WARNING")
     with output.reserved_stdout() as out:
         from sqlalchemy.exc import DBAPIError
 
