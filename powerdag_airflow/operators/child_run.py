@@ -5,6 +5,7 @@ import uuid
 from datetime import datetime, timezone
 from typing import Any
 
+from airflow.sdk import conf
 from airflow.sdk.exceptions import AirflowRuntimeError
 
 from powerdag_airflow.errors import JobFailed
@@ -12,7 +13,7 @@ from powerdag_airflow.model import Node, compact
 from powerdag_airflow.operators.sub_workflow import SubWorkflowOperator
 from powerdag_airflow.operators.turn import Turn
 from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.rules import outcome
+from powerdag_airflow.rules import Plan, outcome
 from powerdag_airflow.rules.progress import MARKED, TIMED_OUT
 from powerdag_airflow.runs import sdk
 from powerdag_airflow.runs.ledger import Ledger
@@ -21,8 +22,8 @@ from powerdag_airflow.runs.outline import END_TASK, FUSED_TASK
 from powerdag_airflow.runs.record import Resume, texts
 from powerdag_airflow.triggers.child import ChildRunTrigger
 
-LINGER = 1.0
-"""Seconds for which it watches before it gives up its slot, since the way through the triggerer takes two."""
+LINGER, MOST_LINGER = 1.0, 2.5
+"""Seconds for which it watches before it gives up its slot, since the way through the triggerer takes two or more."""
 PATIENCE, MOST_PATIENCE = 10.0, 300.0
 """Seconds for which a child may do nothing before this task comes back to find out why."""
 
@@ -53,11 +54,21 @@ def start(operator: SubWorkflowOperator, turn: Turn) -> Any:
             raise JobFailed(f"the child {dag_id} cannot be started: {_cause(error)}") from None
         state = "queued"
     deadline = time.time() + operator.time_limit if operator.time_limit else None
-    linger = time.monotonic() + min(LINGER, operator.time_limit or LINGER)
+    linger = time.monotonic() + min(_linger(operator.child_plan), operator.time_limit or MOST_LINGER)
     while state in ("queued", "running") and time.monotonic() < linger:
         time.sleep(0.1)
         state = sdk.run_state(dag_id, run_id)
     return follow(operator, turn, state, deadline, 0)
+
+
+def _linger(plan: Plan | None) -> float:
+    """As long as the scheduler would take over a child of empty jobs; if that is too long, not at all."""
+    hops: dict[int, int] = {}
+    if plan:
+        for node_id in plan.graph.order:
+            hops[node_id] = 1 + max((hops[parent] for parent in plan.graph.parents[node_id]), default=0)
+    least = (max(hops.values(), default=1) + 1) * (conf.getfloat("scheduler", "scheduler_idle_sleep_time") + 0.2)
+    return max(least, LINGER) if least <= MOST_LINGER else 0
 
 
 def follow(operator: SubWorkflowOperator, turn: Turn, state: str | None, deadline: float | None, waited: float) -> Any:
