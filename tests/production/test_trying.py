@@ -22,7 +22,7 @@ def test_it_takes_its_locks_in_the_schedulers_order(airflow, tmp_path):
         scheduler.execute("select 1 from dag_run where dag_id = 'locked_1' for key share")
         (tmp_path / "gate").touch()
         until(lambda: query(waiting), "the command to wait for the run")
-        scheduler.execute("update task_instance set state = 'scheduled' where dag_id = 'locked_1'")
+        scheduler.execute("update task_instance set pid = 0 where dag_id = 'locked_1' and task_id = 'node_1'")
         scheduler.commit()
         assert "SUCCEED" in command.result().stdout
     assert query("select 1 from dag_run where dag_id = 'locked_1'") == []
