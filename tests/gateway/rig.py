@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import uuid
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -12,14 +13,15 @@ import httpx
 from powerdag_airflow.gateway import remote
 from powerdag_airflow.job_context import JobContext
 from powerdag_airflow.model import Job
+from tests import waiting
 from tests.airflow_stack import free_port
 from tests.programs import needs
-from tests.waiting import until
 
 APP = Path(__file__).parent / "app"
 
 TOKEN = "a-token-for-these-tests"
 POWERDAG = [sys.executable, "-m", "powerdag_airflow"]
+until = partial(waiting.until, timeout=90, pause=0.1)
 
 
 class Gateway:

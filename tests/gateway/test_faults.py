@@ -16,8 +16,7 @@ from powerdag_airflow.errors import JobFailed
 from powerdag_airflow.gateway import limits, remote
 from powerdag_airflow.gateway.messages import FAILED, SUCCEED
 from tests.airflow_stack import free_port
-from tests.gateway.rig import TOKEN, Gateway
-from tests.waiting import until
+from tests.gateway.rig import TOKEN, Gateway, until
 
 RUNNING = 3
 

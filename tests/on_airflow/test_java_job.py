@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from tests.gateway.rig import TOKEN, Gateway, JavaWorker, build_app
+from tests.gateway.rig import TOKEN, Gateway, JavaWorker, build_app, until
 from tests.on_airflow.connections import connection
-from tests.waiting import until
 
 pytestmark = pytest.mark.airflow
 

@@ -2,10 +2,12 @@
 
 import json
 import random
+from functools import partial
 
 from powerdag_airflow import processors
 from powerdag_airflow.job_context import JobContext
 from powerdag_airflow.model import Job
+from tests.waiting import until
 
 _PACKAGE = "tech.powerjob.official.processors.impl"
 SHELL = f"{_PACKAGE}.script.ShellProcessor"
@@ -37,3 +39,7 @@ def awkward_values(count, seed):
     pieces = [*"'\"\\`$;&|<>*?#%{}()[]=+/ \n\ta7中😀", "$(echo x)", "${v}", "{{ v }}", "--", "/*", "%s", "''", "EOF"]
     chance = random.Random(seed)
     return ["".join(chance.choices(pieces, k=chance.randint(1, 12))) for _ in range(count)]
+
+
+# Sooner than the statements and scripts under test would end by themselves.
+eventually = partial(until, timeout=30, pause=0.02)

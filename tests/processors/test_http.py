@@ -12,8 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from powerdag_airflow.errors import BadInput, JobFailed
-from tests.processors.support import HTTP, Attempt, awkward_values
-from tests.waiting import until
+from tests.processors.support import HTTP, Attempt, awkward_values, eventually
 
 
 def test_a_get_with_powerjobs_defaults(serve):
@@ -161,7 +160,7 @@ def test_cancelling_ends_the_wait(serve):
     attempt = Attempt(HTTP, {"url": server.url})
     with ThreadPoolExecutor() as pool:
         running = pool.submit(attempt.run)
-        until(lambda: server.seen)
+        eventually(lambda: server.seen)
         attempt.ctx.cancel()
         assert "was stopped" in str(running.exception(30))
     release.set()

@@ -8,9 +8,8 @@ import sys
 import pytest
 
 from tests.postgres import Postgres
-from tests.processors.support import DYNAMIC_SQL, HTTP, INJECT, SHELL, SQL
+from tests.processors.support import DYNAMIC_SQL, HTTP, INJECT, SHELL, SQL, eventually
 from tests.processors.test_scripts import gone, pids_in
-from tests.waiting import until
 
 
 def job(info, params, **fields):
@@ -70,7 +69,7 @@ def test_a_time_limit_ends_a_statement_on_the_server(run):
             [job(SQL, {"sql": "select pg_sleep(100)"}, instanceTimeLimit=2000)], AIRFLOW_CONN_DEFAULT=db.uri
         )
         assert "timeout" in report["nodes"]["1"]["result"]
-        until(lambda: not db.query("select 1 from pg_stat_activity where wait_event = 'PgSleep'"))
+        eventually(lambda: not db.query("select 1 from pg_stat_activity where wait_event = 'PgSleep'"))
 
 
 def test_sql_jobs_start_side_by_side_and_leak_no_password(run):

@@ -9,8 +9,7 @@ import pytest
 
 from powerdag_airflow.errors import BadInput, JobFailed
 from tests.airflow_stack import gone
-from tests.processors.support import PYTHON, SHELL, Attempt, awkward_values
-from tests.waiting import until
+from tests.processors.support import PYTHON, SHELL, Attempt, awkward_values, eventually
 
 ROOT = __file__.rpartition("tests")[0]
 
@@ -20,7 +19,7 @@ def printed(result):
 
 
 def pids_in(path, count):
-    until(lambda: path.exists() and len(path.read_text().split()) >= count)
+    eventually(lambda: path.exists() and len(path.read_text().split()) >= count)
     return [int(pid) for pid in path.read_text().split()]
 
 
@@ -205,7 +204,7 @@ def test_a_script_dies_with_its_worker(tmp_path):
             started = pids_in(tmp_path / "pids", 2)
         finally:
             worker.kill()
-    until(lambda: all(map(gone, started)) and not list(tmp_path.glob("powerdag-*")))
+    eventually(lambda: all(map(gone, started)) and not list(tmp_path.glob("powerdag-*")))
 
 
 def test_a_daemon_outlives_a_script_that_ends_by_itself():

@@ -12,8 +12,7 @@ import pytest
 from powerdag_airflow.errors import BadInput, JobFailed
 from powerdag_airflow.processors.databases.binding import bind
 from tests.postgres import Postgres
-from tests.processors.support import DYNAMIC_SQL, SQL, Attempt, awkward_values
-from tests.waiting import until
+from tests.processors.support import DYNAMIC_SQL, SQL, Attempt, awkward_values, eventually
 
 SLEEPING = "select 1 from pg_stat_activity where wait_event = 'PgSleep'"
 
@@ -65,7 +64,7 @@ def test_an_interrupted_job_commits_nothing(db, how):
     attempt = Attempt(SQL, {"sql": "insert into t values (1); select pg_sleep(100)"})
     with ThreadPoolExecutor() as pool:
         running = pool.submit(attempt.run)
-        until(lambda: db.query(SLEEPING))
+        eventually(lambda: db.query(SLEEPING))
         attempt.ctx.cancel() if how == "cancel" else db.restart()
         assert isinstance(running.exception(30), JobFailed)
     assert db.query("select * from t") == db.query(SLEEPING) == []
