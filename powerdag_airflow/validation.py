@@ -24,9 +24,9 @@ def explain(error: ValidationError, within: str = "") -> list[str]:
     return [_line(detail, within) for detail in error.errors(include_url=False, include_input=False)]
 
 
-def summary(error: ValidationError, within: str = "") -> str:
+def summary(error: ValidationError) -> str:
     """The first few, on one line."""
-    return "; ".join(explain(error, within)[:_SHOWN])
+    return "; ".join(explain(error)[:_SHOWN])
 
 
 def _line(detail: ErrorDetails, within: str) -> str:

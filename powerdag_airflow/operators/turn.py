@@ -198,7 +198,7 @@ class Turn:
             self.show()
 
     def show(self) -> None:
-        """Only the live view depends on this, so an outage neither fails the job nor holds it up."""
+        """Only the live view depends on this, so it is dropped once Airflow's own retries are spent."""
         if not self.testing:
             with suppress(AirflowRuntimeError):
                 sdk.set_xcom_now(self.task.dag_id, self.run.run_id, self.task.task_id, RECORD_KEY, self.record.dump())
@@ -206,13 +206,14 @@ class Turn:
     def save(self, *, durable: bool = True) -> None:
         if self.testing:
             return
+        text = self.record.dump()
         if durable:
-            self.store.set(RECORD_KEY, self.record.dump())
+            self.store.set(RECORD_KEY, text)
             if address := self._copy_address():
                 with suppress(AirflowRuntimeError):  # An edit has removed that task.
-                    sdk.set_xcom(*address, self.record.dump())
+                    sdk.set_xcom(*address, text)
         name, status = self.task.task_id, self.record.node.status
-        self.ledger.publish(name, self.record)
+        sdk.set_xcom(self.task.dag_id, self.run.run_id, name, RECORD_KEY, text)
         if status is Status.RUNNING:
             return
         # After a clear the snapshot must be replaced, and only it keeps a failed attempt's appends for others.

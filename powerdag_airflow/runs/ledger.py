@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from powerdag_airflow.report import NodeReport, Status
 from powerdag_airflow.runs import sdk
-from powerdag_airflow.runs.record import NO_RESULT, RECORD_KEY, Record, Value, texts
+from powerdag_airflow.runs.record import NO_RESULT, Record, Value, texts
 from powerdag_airflow.runs.snapshot import SNAPSHOT_KEY, Snapshot, holder
 
 log = logging.getLogger(__name__)
@@ -108,9 +108,6 @@ class Ledger:
             if older and (record := self.whole(max(older)[1])) and record.node.appended:
                 found[key] = record.node.appended[key]
         return found
-
-    def publish(self, task_id: str, record: Record) -> None:
-        sdk.set_xcom(self.dag_id, self.run_id, task_id, RECORD_KEY, record.dump())
 
     @property
     def fetched(self) -> bool:
