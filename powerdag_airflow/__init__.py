@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from powerdag_airflow.catalog import load
-    from powerdag_airflow.engine import Event, Execution, Interrupted, run, run_async
-    from powerdag_airflow.errors import BadInput, JobFailed
-    from powerdag_airflow.flow import Flow
-    from powerdag_airflow.job_context import JobContext
-    from powerdag_airflow.report import Report, Status
+    from powerdag_airflow.core.catalog import load
+    from powerdag_airflow.core.engine import Event, Execution, Interrupted, run, run_async
+    from powerdag_airflow.core.errors import BadInput, JobFailed
+    from powerdag_airflow.core.flow import Flow
+    from powerdag_airflow.core.job_context import JobContext
+    from powerdag_airflow.core.report import Report, Status
 
 __all__ = [
     "BadInput",
@@ -34,4 +34,4 @@ _MODULES |= {"Report": "report", "Status": "report"}
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'engine')}"), name)
+    return getattr(import_module(f"{__name__}.core.{_MODULES.get(name, 'engine')}"), name)

@@ -53,7 +53,7 @@ def on_dag_run_running(dag_run: Any, msg: str) -> None:
 def on_dag_run_failed(dag_run: Any, msg: str) -> None:
     if stored := _stored(dag_run):
         from powerdag_airflow.control.ending import after_failure
-        from powerdag_airflow.rules.progress import STOPPED, TIMED_OUT
+        from powerdag_airflow.core.rules.progress import STOPPED, TIMED_OUT
 
         by_hand = not msg or "manually" in msg  # Airflow 3.3 gives no message then.
         reason = TIMED_OUT if msg == "timed_out" else STOPPED if by_hand else ""

@@ -3,8 +3,9 @@
 Our listener imports it in the scheduler and the DAG processor. Celery workers are told to; see deploy/airflow.env.
 """
 
-from powerdag_airflow import decisions, loader  # noqa: F401
-from powerdag_airflow.model import DeclaredGraph, Defaults, Job, Workflow
+from powerdag_airflow import loader  # noqa: F401
+from powerdag_airflow.core import decisions
+from powerdag_airflow.core.model import DeclaredGraph, Defaults, Job, Workflow
 from powerdag_airflow.operators import child_run, inline, turn  # noqa: F401
 from powerdag_airflow.runs.marks import Marks
 from powerdag_airflow.runs.record import Record

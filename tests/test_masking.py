@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from powerdag_airflow import masking
+from powerdag_airflow.core import masking
 
 
 @pytest.fixture(autouse=True)

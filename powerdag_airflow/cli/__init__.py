@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from powerdag_airflow.errors import BadInput, PowerDagError
+from powerdag_airflow.core.errors import BadInput, PowerDagError
 
 # Only the chosen one is imported, since some load Airflow.
 COMMANDS = {

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from powerdag_airflow.catalog import Catalog, Checked
 from powerdag_airflow.cli.output import plain
+from powerdag_airflow.core.catalog import Catalog, Checked
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

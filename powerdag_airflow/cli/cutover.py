@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from powerdag_airflow.errors import BadInput, PowerDagError
+from powerdag_airflow.core.errors import BadInput, PowerDagError
 from powerdag_airflow.powerjob.cutover import Cutover
 from powerdag_airflow.powerjob.entries import Entry
 

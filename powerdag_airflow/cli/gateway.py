@@ -9,10 +9,10 @@ from pathlib import Path
 
 import uvicorn
 
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.gateway import networks, server
-from powerdag_airflow.gateway.api import DEFAULT_PORT
-from powerdag_airflow.gateway.store import Store
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.powerjob.gateway import networks, server
+from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT
+from powerdag_airflow.powerjob.gateway.store import Store
 
 TOKEN_VARIABLE = "POWERDAG_GATEWAY_TOKEN"
 _TOKEN_CHARS = 16

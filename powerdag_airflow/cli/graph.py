@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from powerdag_airflow.catalog import Plan, Step, load
 from powerdag_airflow.cli.output import plain
-from powerdag_airflow.model import NodeType
-from powerdag_airflow.rules import task_id, tolerant
+from powerdag_airflow.core.catalog import Plan, Step, load
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.rules import task_id, tolerant
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

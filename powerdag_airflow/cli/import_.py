@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from powerdag_airflow.catalog import Catalog, Plan
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import Job
+from powerdag_airflow.core.catalog import Catalog, Plan
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import Job
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, importing
 from powerdag_airflow.powerjob.client import connect
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 
 FILES = {
     "powerdag_loader.py": '''\

@@ -4,8 +4,8 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from typing_extensions import Self
 
 from powerdag_airflow.cli.output import plain
-from powerdag_airflow.engine import Event
-from powerdag_airflow.rules import Plan
+from powerdag_airflow.core.engine import Event
+from powerdag_airflow.core.rules import Plan
 
 MAX_ROWS = 20
 

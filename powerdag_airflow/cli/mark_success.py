@@ -3,7 +3,7 @@
 import argparse
 
 from powerdag_airflow.cli import operating
-from powerdag_airflow.model.fields import node_path
+from powerdag_airflow.core.model.fields import node_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

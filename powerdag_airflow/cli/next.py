@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from powerdag_airflow import catalog
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.schedules import schedule_of
+from powerdag_airflow.core import catalog
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.schedules import schedule_of
 
 MAX_COUNT = 100_000
 

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import TextIO
 
 from powerdag_airflow.cli import output
-from powerdag_airflow.errors import PowerDagError
+from powerdag_airflow.core.errors import PowerDagError
 
 
 def name_a_run(parser: argparse.ArgumentParser) -> None:

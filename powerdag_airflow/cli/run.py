@@ -10,15 +10,15 @@ from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from shlex import quote
 
-from powerdag_airflow import masking
-from powerdag_airflow.catalog import Plan, load
 from powerdag_airflow.cli import output, timeline
-from powerdag_airflow.engine import Execution, Listener, calling
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import forms, reading
-from powerdag_airflow.model.fields import node_path
-from powerdag_airflow.report import Report, Status
-from powerdag_airflow.rules import outcome
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.catalog import Plan, load
+from powerdag_airflow.core.engine import Execution, Listener, calling
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import forms, reading
+from powerdag_airflow.core.model.fields import node_path
+from powerdag_airflow.core.report import Report, Status
+from powerdag_airflow.core.rules import outcome
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

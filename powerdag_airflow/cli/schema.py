@@ -8,10 +8,10 @@ from typing import Any, get_args
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import models_json_schema
 
-from powerdag_airflow.model import DeclaredGraph, Defaults, Edge, Job, LifeCycle, Node, Workflow
-from powerdag_airflow.model.fields import AnyCase, MaybeJsonText
-from powerdag_airflow.model.settings import TaskSettings, WorkflowSettings
-from powerdag_airflow.model.workflow import GRAPH_KEYS
+from powerdag_airflow.core.model import DeclaredGraph, Defaults, Edge, Job, LifeCycle, Node, Workflow
+from powerdag_airflow.core.model.fields import AnyCase, MaybeJsonText
+from powerdag_airflow.core.model.settings import TaskSettings, WorkflowSettings
+from powerdag_airflow.core.model.workflow import GRAPH_KEYS
 
 Schema = dict[str, Any]
 

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from powerdag_airflow.cli.output import plain
-from powerdag_airflow.model import compact
-from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.timeline import analyse
+from powerdag_airflow.core.model import compact
+from powerdag_airflow.core.report import NodeReport, Report, Status
+from powerdag_airflow.core.timeline import analyse
 
 AXIS, NAME, MAX_ROWS = 24, 30, 200
 

@@ -8,11 +8,11 @@ from airflow.utils.state import DagRunState, TaskInstanceState
 
 from powerdag_airflow.control.keeping import keep
 from powerdag_airflow.control.stored import StoredRun
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import NodeType
-from powerdag_airflow.report import Status
-from powerdag_airflow.rules import Progress, outcome, tolerant
-from powerdag_airflow.rules.progress import STOPPED
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.report import Status
+from powerdag_airflow.core.rules import Progress, outcome, tolerant
+from powerdag_airflow.core.rules.progress import STOPPED
 from powerdag_airflow.runs.reports import UNDER_WAY
 
 _SETTLED = ("success", "failed", "upstream_failed", "removed")

@@ -14,12 +14,12 @@ from airflow.utils.state import DagRunState, TaskInstanceState
 from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy.orm import Session
 
-from powerdag_airflow import limits
 from powerdag_airflow.control import ending
 from powerdag_airflow.control.stored import StoredRun, outline_of
-from powerdag_airflow.errors import BadInput, NotFound
-from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.rules import blocks, initial_context, outcome
+from powerdag_airflow.core import limits
+from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.report import NodeReport, Report, Status
+from powerdag_airflow.core.rules import blocks, initial_context, outcome
 from powerdag_airflow.runs.outline import FUSED_TASK, Outline
 
 

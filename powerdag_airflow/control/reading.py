@@ -7,10 +7,10 @@ from airflow.models import DagModel, DagRun, DagTag
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
-from powerdag_airflow import limits
 from powerdag_airflow.control.stored import StoredRun, outline_of
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.report import Report, Status
+from powerdag_airflow.core import limits
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.report import Report, Status
 from powerdag_airflow.runs.outline import TAG
 
 _STATES = {

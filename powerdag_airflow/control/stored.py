@@ -12,8 +12,8 @@ from airflow.models.xcom import XComModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from powerdag_airflow.errors import BadInput, NotFound
-from powerdag_airflow.report import Report
+from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.report import Report
 from powerdag_airflow.runs.marks import Marks, marks_of
 from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.record import RECORD_KEY, Record

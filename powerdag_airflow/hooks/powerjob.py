@@ -4,7 +4,7 @@ from typing import Any
 
 from airflow.sdk import BaseHook
 
-from powerdag_airflow.errors import PowerDagError
+from powerdag_airflow.core.errors import PowerDagError
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID
 from powerdag_airflow.powerjob.client import Client, Settings, client_for
 

@@ -8,10 +8,10 @@ from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import quote
 
-from powerdag_airflow import masking
-from powerdag_airflow.model import compact
-from powerdag_airflow.report import Report, Status
-from powerdag_airflow.rules import Plan
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.model import compact
+from powerdag_airflow.core.report import Report, Status
+from powerdag_airflow.core.rules import Plan
 
 RESULT_CHARS = 2_000
 _NAME_CHARS = 200

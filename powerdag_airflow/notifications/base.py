@@ -8,9 +8,9 @@ import httpx
 from airflow.sdk import BaseNotifier
 from airflow.sdk.configuration import conf
 
-from powerdag_airflow.errors import PowerDagError
+from powerdag_airflow.core.errors import PowerDagError
+from powerdag_airflow.core.report import Status
 from powerdag_airflow.notifications.alarm import Alarm
-from powerdag_airflow.report import Status
 
 if TYPE_CHECKING:
     from airflow.sdk import Context

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from powerdag_airflow import alarms
-from powerdag_airflow.report import Status
+from powerdag_airflow.core import alarms
+from powerdag_airflow.core.report import Status
 
 if TYPE_CHECKING:
     from airflow.sdk import DAG, Context
 
-    from powerdag_airflow.rules import Plan
+    from powerdag_airflow.core.rules import Plan
 
 _STARTED = "powerdag_start_alarm"
 

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, cast
 
 from airflow.sdk import BaseNotifier
 
-from powerdag_airflow import alarms
+from powerdag_airflow.core import alarms
+from powerdag_airflow.core.report import Report, Status
 from powerdag_airflow.notifications import base
 from powerdag_airflow.notifications.alarm import Alarm, alarm_of, secrets_of
 from powerdag_airflow.notifications.dingtalk import DingTalkNotifier
 from powerdag_airflow.notifications.mail import MailNotifier
 from powerdag_airflow.notifications.webhook import WebhookNotifier
-from powerdag_airflow.report import Report, Status
 from powerdag_airflow.runs.reports import report_of
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from powerdag_airflow.rules import Plan
+    from powerdag_airflow.core.rules import Plan
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from airflow.sdk import Connection
 
-from powerdag_airflow import connections
+from powerdag_airflow.core import connections
 from powerdag_airflow.notifications.alarm import Alarm
 from powerdag_airflow.notifications.base import AlarmNotifier, NotSent, post
 

@@ -2,7 +2,7 @@
 
 from airflow.sdk import Connection
 
-from powerdag_airflow import connections
+from powerdag_airflow.core import connections
 from powerdag_airflow.notifications.alarm import Alarm
 from powerdag_airflow.notifications.base import AlarmNotifier, post
 

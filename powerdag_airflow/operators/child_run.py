@@ -8,13 +8,13 @@ from typing import Any
 from airflow.sdk import conf
 from airflow.sdk.exceptions import AirflowRuntimeError
 
-from powerdag_airflow.errors import JobFailed
-from powerdag_airflow.model import Node, compact
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.model import Node, compact
+from powerdag_airflow.core.report import NodeReport, Report, Status
+from powerdag_airflow.core.rules import Plan, outcome
+from powerdag_airflow.core.rules.progress import MARKED, TIMED_OUT
 from powerdag_airflow.operators.sub_workflow import SubWorkflowOperator
 from powerdag_airflow.operators.turn import Turn
-from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.rules import Plan, outcome
-from powerdag_airflow.rules.progress import MARKED, TIMED_OUT
 from powerdag_airflow.runs import sdk
 from powerdag_airflow.runs.ledger import Ledger
 from powerdag_airflow.runs.marks import Marks, marks_of

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import SkipMixin
 
-from powerdag_airflow import decisions
-from powerdag_airflow.model import NodeType
+from powerdag_airflow.core import decisions
+from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:

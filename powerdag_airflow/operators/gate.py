@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from powerdag_airflow.model import NodeType
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.report import Status
 from powerdag_airflow.operators.node import JunctionOperator, NodeOperator
-from powerdag_airflow.report import Status
 from powerdag_airflow.runs.ledger import Ledger
 
 _ANSWERS = ("true", "false")

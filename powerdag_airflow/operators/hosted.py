@@ -10,13 +10,13 @@ from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowSkipException, AirflowTaskTimeout, TaskDeferred
 from airflow.sdk.execution_time.timeout import timeout
 
-from powerdag_airflow import processors
-from powerdag_airflow.engine import calling
-from powerdag_airflow.errors import JobFailed
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.processors.folders import Folders
+from powerdag_airflow.core.rules.progress import TIMED_OUT
 from powerdag_airflow.operators.job import JobOperator
 from powerdag_airflow.operators.turn import Turn
-from powerdag_airflow.processors.folders import Folders
-from powerdag_airflow.rules.progress import TIMED_OUT
 
 
 def start(host: JobOperator, turn: Turn, folders: Folders, limit: float | None) -> Any:

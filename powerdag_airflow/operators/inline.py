@@ -4,16 +4,16 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from powerdag_airflow import metrics
-from powerdag_airflow.catalog import Catalog
-from powerdag_airflow.engine import Event, Execution, Listener
-from powerdag_airflow.errors import JobFailed, NotFound
-from powerdag_airflow.job_context import NodeLog
+from powerdag_airflow.core.catalog import Catalog
+from powerdag_airflow.core.engine import Event, Execution, Listener
+from powerdag_airflow.core.errors import JobFailed, NotFound
+from powerdag_airflow.core.job_context import NodeLog
+from powerdag_airflow.core.report import NodeReport, Report, Status
+from powerdag_airflow.core.rules import Plan, outcome
+from powerdag_airflow.core.rules.progress import MARKED
+from powerdag_airflow.operators import metrics
 from powerdag_airflow.operators.sub_workflow import FusedOperator, SubWorkflowOperator
 from powerdag_airflow.operators.turn import Turn
-from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.rules import Plan, outcome
-from powerdag_airflow.rules.progress import MARKED
 from powerdag_airflow.runs.journal import Journal
 from powerdag_airflow.runs.reports import marked_in
 

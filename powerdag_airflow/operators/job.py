@@ -8,14 +8,14 @@ from pathlib import Path
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
-from powerdag_airflow import processors
-from powerdag_airflow.engine import calling
-from powerdag_airflow.errors import JobFailed
-from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import Job, Node, ProcessorType, compact
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job, Node, ProcessorType, compact
+from powerdag_airflow.core.rules import Step
+from powerdag_airflow.core.rules.progress import TIMED_OUT
 from powerdag_airflow.operators.node import NodeOperator
-from powerdag_airflow.rules import Step
-from powerdag_airflow.rules.progress import TIMED_OUT
 
 if TYPE_CHECKING:
     from powerdag_airflow.operators.turn import Turn

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout, TaskDeferred
 
-from powerdag_airflow import masking
-from powerdag_airflow.errors import JobFailed, PowerDagError
-from powerdag_airflow.model import NodeType
-from powerdag_airflow.report import Status
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.errors import JobFailed, PowerDagError
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.report import Status
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from powerdag_airflow.core.rules import Plan
     from powerdag_airflow.operators.turn import Turn
-    from powerdag_airflow.rules import Plan
 
 
 class NodeOperator(BaseOperator):

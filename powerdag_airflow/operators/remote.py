@@ -4,13 +4,13 @@ import time
 import uuid
 from typing import Any
 
-from powerdag_airflow.errors import JobFailed
-from powerdag_airflow.model import Job
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.model import Job
+from powerdag_airflow.core.processors.remote import remote_for, settle
+from powerdag_airflow.core.report import Status
+from powerdag_airflow.core.rules.progress import TIMED_OUT
 from powerdag_airflow.operators.job import JobOperator
 from powerdag_airflow.operators.turn import Turn
-from powerdag_airflow.processors.remote import remote_for, settle
-from powerdag_airflow.report import Status
-from powerdag_airflow.rules.progress import TIMED_OUT
 from powerdag_airflow.triggers.remote import RemoteJobTrigger
 
 

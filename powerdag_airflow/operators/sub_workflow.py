@@ -5,14 +5,14 @@ from urllib.parse import quote, urlsplit
 
 from airflow.sdk import BaseOperatorLink, conf
 
-from powerdag_airflow.model import NodeType
+from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from powerdag_airflow.core.rules import Plan
     from powerdag_airflow.operators.turn import Turn
-    from powerdag_airflow.rules import Plan
 
 
 class ChildRunLink(BaseOperatorLink):

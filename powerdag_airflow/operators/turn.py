@@ -12,19 +12,18 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
 from airflow.sdk.log import mask_secret
 
-from powerdag_airflow import metrics
-from powerdag_airflow.engine import calling
-from powerdag_airflow.errors import PowerDagError
-from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import NodeType
-from powerdag_airflow.operators import horizon
+from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.errors import PowerDagError
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.report import NodeReport, Status
+from powerdag_airflow.core.rules import Upstream, initial_context
+from powerdag_airflow.core.rules.context import check_size, size_of
+from powerdag_airflow.core.rules.progress import MARKED
+from powerdag_airflow.core.rules.upstream import Found
+from powerdag_airflow.operators import horizon, metrics
 from powerdag_airflow.operators.gate import Gate, is_node
 from powerdag_airflow.operators.node import JunctionOperator, NodeOperator
-from powerdag_airflow.report import NodeReport, Status
-from powerdag_airflow.rules import Upstream, initial_context
-from powerdag_airflow.rules.context import check_size, size_of
-from powerdag_airflow.rules.progress import MARKED
-from powerdag_airflow.rules.upstream import Found
 from powerdag_airflow.runs import sdk
 from powerdag_airflow.runs.ledger import Ledger
 from powerdag_airflow.runs.marks import init_params_of, marks_of

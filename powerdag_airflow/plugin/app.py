@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Respons
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-from powerdag_airflow.errors import BadInput, NotFound, PowerDagError
+from powerdag_airflow.core.errors import BadInput, NotFound, PowerDagError
 from powerdag_airflow.plugin import dag_routes, editor_routes, run_routes
 from powerdag_airflow.plugin.access import Visitor, refuse_cross_site
 from powerdag_airflow.plugin.storage import Conflict

@@ -6,9 +6,9 @@ from fastapi import Depends, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from powerdag_airflow import limits
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.validation import summary
+from powerdag_airflow.core import limits
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.validation import summary
 
 
 async def _read(request: Request) -> bytes:

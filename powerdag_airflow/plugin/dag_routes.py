@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, Query
 from sqlalchemy import select
 
 from powerdag_airflow import control
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.report import Report, Status
 from powerdag_airflow.plugin import history, views
 from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, OPERATE, START, VIEW, VisitorDep
-from powerdag_airflow.report import Report, Status
 from powerdag_airflow.runs.outline import edges_of
 
 router = APIRouter(prefix="/dags")

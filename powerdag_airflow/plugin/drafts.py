@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from powerdag_airflow.catalog import Catalog, Fault
-from powerdag_airflow.catalog.declared import Findings, declared_workflow
-from powerdag_airflow.catalog.faults import id_of
-from powerdag_airflow.catalog.index import Entry
-from powerdag_airflow.errors import BadInput, NotFound
-from powerdag_airflow.model import Workflow, compact, forms, reading
+from powerdag_airflow.core.catalog import Catalog, Fault
+from powerdag_airflow.core.catalog.declared import Findings, declared_workflow
+from powerdag_airflow.core.catalog.faults import id_of
+from powerdag_airflow.core.catalog.index import Entry
+from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.model import Workflow, compact, forms, reading
 
 Pointer = tuple[str | int, ...]
 

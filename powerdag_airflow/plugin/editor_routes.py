@@ -16,13 +16,13 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from powerdag_airflow import control
-from powerdag_airflow.catalog.folder import Folder
-from powerdag_airflow.errors import BadInput, NotFound
-from powerdag_airflow.model import forms
-from powerdag_airflow.model.fields import MaybeJsonText
+from powerdag_airflow.core.catalog.folder import Folder
+from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.model import forms
+from powerdag_airflow.core.model.fields import MaybeJsonText
+from powerdag_airflow.core.rules import initial_context
 from powerdag_airflow.plugin import bodies, drafts, storage, trial
 from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, VisitorDep
-from powerdag_airflow.rules import initial_context
 
 
 def _require_editor(visitor: VisitorDep) -> None:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from powerdag_airflow import timeline
-from powerdag_airflow.report import NodeReport, Report, Status
+from powerdag_airflow.core import timeline
+from powerdag_airflow.core.report import NodeReport, Report, Status
 
 _ENDED = (Status.SUCCEED, Status.FAILED, Status.STOPPED)
 _BOTTLENECKS = 8

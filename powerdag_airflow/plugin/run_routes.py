@@ -6,9 +6,9 @@ from fastapi import APIRouter, Path, Query
 from fastapi.responses import JSONResponse
 
 from powerdag_airflow import control
+from powerdag_airflow.core.report import Report, to_json
 from powerdag_airflow.plugin import bodies, views
 from powerdag_airflow.plugin.access import OPERATE, START, VIEW, Visitor, VisitorDep
-from powerdag_airflow.report import Report, to_json
 
 router = APIRouter(prefix="/dags/{dag_id}/runs")
 

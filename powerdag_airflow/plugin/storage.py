@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from powerdag_airflow.catalog.folder import DEFAULTS_FILE
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import forms, writing
+from powerdag_airflow.core.catalog.folder import DEFAULTS_FILE
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import forms, writing
 
 _PART = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*"
 

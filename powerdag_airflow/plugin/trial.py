@@ -4,11 +4,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from powerdag_airflow import decisions
-from powerdag_airflow.errors import BadInput, JobFailed
-from powerdag_airflow.model import NodeType, Workflow
-from powerdag_airflow.report import Status
-from powerdag_airflow.rules import Graph, Progress, Upstream, task_id
+from powerdag_airflow.core import decisions
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.model import NodeType, Workflow
+from powerdag_airflow.core.report import Status
+from powerdag_airflow.core.rules import Graph, Progress, Upstream, task_id
 
 # Each script has its own limit; this one keeps many slow scripts from holding up the API server.
 SECONDS = 10

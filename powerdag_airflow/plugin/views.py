@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from powerdag_airflow import control, timeline
-from powerdag_airflow.errors import NotFound
+from powerdag_airflow import control
+from powerdag_airflow.core import timeline
+from powerdag_airflow.core.errors import NotFound
+from powerdag_airflow.core.report import NodeReport, Report
 from powerdag_airflow.plugin.access import VIEW, Visitor
-from powerdag_airflow.report import NodeReport, Report
 from powerdag_airflow.runs.outline import edges_of
 
 Outline = dict[str, Any]

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from powerdag_airflow.powerjob import records
-from powerdag_airflow.powerjob.client import Client, Record, Refused
+from powerdag_airflow.powerjob.client import Client, Entity, Refused
 
 PREFIX = "powerdag: "
 RECENT_RUNS = 50
 
 
-def carrier_of(client: Client, job: Record, params: str) -> int:
+def carrier_of(client: Client, job: Entity, params: str) -> int:
     """The id of the workflow that runs this job with these params, which is made if there is none."""
     # The OpenAPI can search jobs but not workflows, so a deleted job, which no console shows, remembers the id.
     label = f"{PREFIX}job {job['id']} #{hashlib.sha256(params.encode(errors='replace')).hexdigest()[:8]}"
@@ -38,7 +38,7 @@ def carrier_of(client: Client, job: Record, params: str) -> int:
     return workflow_id
 
 
-def _create(client: Client, label: str, job: Record, params: str) -> int:
+def _create(client: Client, label: str, job: Entity, params: str) -> int:
     node = {"appId": client.app_id, "type": 1, "jobId": job["id"], "nodeName": job["jobName"], "nodeParams": params}
     (saved,) = client.call("addWorkflowNode", [node])
     workflow = {

@@ -10,10 +10,10 @@ from typing import Any
 
 import httpx
 
-from powerdag_airflow import connections
-from powerdag_airflow.errors import BadInput, JobFailed, PowerDagError
+from powerdag_airflow.core import connections
+from powerdag_airflow.core.errors import BadInput, JobFailed, PowerDagError
 
-Record = dict[str, Any]
+Entity = dict[str, Any]
 """A job, workflow or run as JSON."""
 
 _NOT_LOGGED_IN = ("-100", "UserNotLoggedIn")
@@ -126,7 +126,7 @@ class Client:
             response = send()
         return _data(response)
 
-    def console(self, path: str, body: Record) -> Any:
+    def console(self, path: str, body: Entity) -> Any:
         """Post to the console's API, which is open in 4.3 and needs a user in 5.x."""
 
         def send() -> Any:
@@ -155,17 +155,17 @@ class Client:
         except Refused as error:
             raise Refused(f'cannot log in to the console as "{user}": {_without(error, password)}') from None
 
-    def hello(self) -> Record:
+    def hello(self) -> Entity:
         """The server's clock and time zone."""
         return dict(_data(self._send("GET", "/server/hello")))
 
-    def job(self, job_id: int) -> Record:
+    def job(self, job_id: int) -> Entity:
         return dict(self.call("fetchJob", jobId=job_id))
 
-    def workflow(self, workflow_id: int) -> Record:
+    def workflow(self, workflow_id: int) -> Entity:
         return dict(self.call("fetchWorkflow", workflowId=workflow_id))
 
-    def workflows(self) -> Iterator[Record]:
+    def workflows(self) -> Iterator[Entity]:
         """Every workflow of the app that is not deleted. Their nodes hold ids alone."""
         index, pages = 0, 1
         while index < pages:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob.client import Client
 
 # PowerJob gives only Java's display name, in the server's language. Names that stand for zones with different rules

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from powerdag_airflow.catalog import Catalog, Plan
-from powerdag_airflow.errors import BadInput, PowerDagError
-from powerdag_airflow.model import NodeType
+from powerdag_airflow.core.catalog import Catalog, Plan
+from powerdag_airflow.core.errors import BadInput, PowerDagError
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.schedules import Schedule, schedule_of
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, records, saving
-from powerdag_airflow.powerjob.client import Record, connect
+from powerdag_airflow.powerjob.client import Entity, connect
 from powerdag_airflow.powerjob.clock import Clock
 from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
-from powerdag_airflow.schedules import Schedule, schedule_of
 
 QUEUE_SECONDS = 32
 """PowerJob queues a run up to 30 seconds before it is due, and starts it even if the schedule is off by then."""
@@ -79,7 +79,7 @@ class Cutover:
                 saving.save_workflow(self.client, theirs | {"enable": True}, theirs)
         self.say("PowerJob: on, as the server defines it; `powerdag export` sends what was changed in the file")
 
-    def _theirs(self) -> Record:
+    def _theirs(self) -> Entity:
         return fetch(self.client, self.entry.kind, self.server_id)
 
     def _plan(self) -> Plan:
@@ -90,7 +90,7 @@ class Cutover:
             raise BadInput("\n".join(map(str, checked.faults or checked.warnings)))
         return plan
 
-    def _doubts(self, plan: Plan, schedule: Schedule, theirs: Record) -> Iterator[str]:
+    def _doubts(self, plan: Plan, schedule: Schedule, theirs: Entity) -> Iterator[str]:
         if not self.clock.agrees_with(schedule.zone):
             yield f"{self.entry} has the time zone {schedule.zone}, and the server {self.clock}"
         if doubt := self.entry.why_stale(theirs):

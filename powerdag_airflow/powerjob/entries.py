@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from powerdag_airflow.catalog import index
-from powerdag_airflow.catalog.folder import Folder
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import forms, writing
-from powerdag_airflow.model.fields import as_id
+from powerdag_airflow.core.catalog import index
+from powerdag_airflow.core.catalog.folder import Folder
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import forms, writing
+from powerdag_airflow.core.model.fields import as_id
 from powerdag_airflow.powerjob import records
-from powerdag_airflow.powerjob.client import Client, Record, Refused
+from powerdag_airflow.powerjob.client import Client, Entity, Refused
 from powerdag_airflow.powerjob.records import Kind
 
 
@@ -22,12 +22,12 @@ class Entry:
 
     path: Path
     document: Any
-    record: Record
+    record: Entity
     is_job: bool
     dag_id: str = ""
 
     @property
-    def link(self) -> Record:
+    def link(self) -> Entity:
         """Its "powerjob" field: `connId`, `appId`, `id` (`jobId` for a job's own schedule), and two fingerprints."""
         link = self.record.get("powerjob")
         return link if isinstance(link, dict) else {}
@@ -52,7 +52,7 @@ class Entry:
         app_id, _, found = self.origin
         return found if app_id == client.app_id and self.link.get("connId", conn_id) == conn_id else None
 
-    def why_stale(self, theirs: Record) -> str | None:
+    def why_stale(self, theirs: Entity) -> str | None:
         """Why it may be behind the server's record, if it may."""
         if "server" not in self.link:
             return f"{self} was not imported, so it may differ from the server's"
@@ -112,7 +112,7 @@ def _entries(source: forms.Source) -> Iterator[Entry]:
         yield Entry(source.path, source.document, workflow, False, index.Entry(source, workflow).dag_id)
 
 
-def fetch(client: Client, kind: Kind, server_id: int) -> Record:
+def fetch(client: Client, kind: Kind, server_id: int) -> Entity:
     """The server's record behind an entry of this kind."""
     try:
         if kind == "workflow":

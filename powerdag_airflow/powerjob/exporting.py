@@ -6,14 +6,14 @@ from pathlib import Path
 
 from pydantic.alias_generators import to_camel, to_snake
 
-from powerdag_airflow.catalog import Catalog, Plan
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import Job, NodeType, Workflow
+from powerdag_airflow.core.catalog import Catalog, Plan
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import Job, NodeType, Workflow
+from powerdag_airflow.core.schedules import schedule_of
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, portability, records, saving
-from powerdag_airflow.powerjob.client import Record, Refused, connect
+from powerdag_airflow.powerjob.client import Entity, Refused, connect
 from powerdag_airflow.powerjob.clock import Clock
 from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
-from powerdag_airflow.schedules import schedule_of
 
 _NODE_FIELDS = ("node_id", "node_type", "job_id", "node_name", "node_params", "enable", "skip_when_failed")
 
@@ -23,7 +23,7 @@ class _Item:
     entry: Entry
     declared: Job | Workflow
     plan: Plan | None
-    theirs: Record | None = None
+    theirs: Entity | None = None
 
 
 class Exporter:
@@ -101,7 +101,7 @@ class Exporter:
         else:
             yield f'this is a copy: the file stays linked to connection "{entry.link["connId"]}"'
 
-    def _record(self, item: _Item) -> Record:
+    def _record(self, item: _Item) -> Entity:
         """What the server should hold. Fields that a newer server has, and we do not know, stay as they are."""
         theirs = item.theirs or {}
         if isinstance(item.declared, Job):
@@ -122,7 +122,7 @@ class Exporter:
                 node["jobId"] = self._sent.get(used) or used.id_on(self.client, self.conn_id)
         return records.without(theirs, *records.WORKFLOW_DEFAULTS) | workflow
 
-    def _used(self, entry: Entry, node: Record) -> Entry | None:
+    def _used(self, entry: Entry, node: Entity) -> Entry | None:
         if node.get("nodeType") == "DECISION":
             return None
         return self.entries.used_by(entry, "nodeType" not in node, node["jobId"])
@@ -158,7 +158,7 @@ def _has_child(plan: Plan | None) -> bool:
     return bool(plan and any(node.node_type is NodeType.NESTED_WORKFLOW for node in plan.graph.nodes.values()))
 
 
-def _renumbered(record: Record) -> Record:
+def _renumbered(record: Entity) -> Entity:
     """With nodes numbered by their place, since the server gives each new node an id of its own."""
     if not (graph := record.get("peWorkflowDAG")):
         return record
@@ -168,12 +168,12 @@ def _renumbered(record: Record) -> Record:
     return record | {"peWorkflowDAG": (nodes, edges)}
 
 
-def _fields(declared: Job | Workflow, names: Record) -> Record:
+def _fields(declared: Job | Workflow, names: Entity) -> Entity:
     fields = {name: getattr(declared, to_snake(name)) for name in names}
     return fields | {"lifeCycle": declared.life_cycle and declared.life_cycle.model_dump()}
 
 
-def _workflow_record(workflow: Workflow) -> Record:
+def _workflow_record(workflow: Workflow) -> Entity:
     graph = {
         "nodes": [{to_camel(name): getattr(node, name) for name in _NODE_FIELDS} for node in workflow.graph.nodes],
         "edges": [{"from": edge.source, "to": edge.target, "property": edge.property} for edge in workflow.graph.edges],

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob import carrier, records
-from powerdag_airflow.powerjob.client import Client, Record, Refused
+from powerdag_airflow.powerjob.client import Client, Entity, Refused
 from powerdag_airflow.powerjob.clock import Clock
 from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
 from powerdag_airflow.powerjob.records import Kind
 
-Fetched = dict[tuple[Kind, int], Record]
+Fetched = dict[tuple[Kind, int], Entity]
 
 _GONE = re.compile("can't find|not belong to the app|other app's")
 
@@ -47,7 +47,7 @@ def fetch_app(client: Client) -> Fetched:
 
 
 def fetch_ids(
-    client: Client, workflow_ids: Iterable[int], job_ids: Iterable[int], jobs: dict[int, Record] | None = None
+    client: Client, workflow_ids: Iterable[int], job_ids: Iterable[int], jobs: dict[int, Entity] | None = None
 ) -> Fetched:
     """These records and all that they use, each fetched once. `jobs` are those already at hand."""
     fetched: Fetched = {}
@@ -88,11 +88,11 @@ class Importer:
             self._place(outcome)
         return outcomes
 
-    def _draft(self, kind: Kind, server_id: int, theirs: Record) -> Outcome:
+    def _draft(self, kind: Kind, server_id: int, theirs: Entity) -> Outcome:
         app_id = self.client.app_id
         old = self.present.get((app_id, kind, server_id))
         earlier = old.record if old else {}
-        link: Record = {"connId": self.options.conn_id, "appId": app_id}
+        link: Entity = {"connId": self.options.conn_id, "appId": app_id}
         link["jobId" if kind == "schedule" else "id"] = server_id
         notes: list[str] = []
         if kind == "job":
@@ -108,7 +108,7 @@ class Importer:
         name = f"{app}_job_{server_id}_schedule" if kind == "schedule" else f"{app}_{kind}_{server_id}"
         return Outcome(Entry(self.folder / f"{name}.json", record, record, kind == "job"), notes=notes)
 
-    def _job(self, theirs: Record, earlier: Record, link: Record, notes: list[str]) -> Record:
+    def _job(self, theirs: Entity, earlier: Entity, link: Entity, notes: list[str]) -> Entity:
         job = records.definition("job", theirs)
         job["runOn"] = place = self.options.run_on or earlier.get("runOn", "server")
         if place == "workers":
@@ -121,7 +121,7 @@ class Importer:
                 notes.append('its "jobParams" hold a secret, so they stay on the server, which goes on using them')
         return job
 
-    def _workflow(self, kind: Kind, workflow: Record, theirs: Record, earlier: Record, notes: list[str]) -> Record:
+    def _workflow(self, kind: Kind, workflow: Entity, theirs: Entity, earlier: Entity, notes: list[str]) -> Entity:
         graph = workflow.pop("peWorkflowDAG")
         zone = self.options.timezone or earlier.get("timezone") or self.clock.zone()
         if zone:
@@ -181,7 +181,7 @@ class Importer:
         ]
 
 
-def _one_node_workflow(job: Record, notes: list[str]) -> Record:
+def _one_node_workflow(job: Entity, notes: list[str]) -> Entity:
     schedule = records.schedule_for_airflow(job)
     theirs = f"{job['timeExpressionType']} {job.get('timeExpression')}"
     if not schedule:
@@ -199,7 +199,7 @@ def _one_node_workflow(job: Record, notes: list[str]) -> Record:
     }
 
 
-def _secret_in(record: Record) -> str | None:
+def _secret_in(record: Entity) -> str | None:
     texts = {f'"{key}"': value for key, value in record.items() if isinstance(value, str) and not key.endswith("Name")}
     for node in record.get("peWorkflowDAG", {}).get("nodes", ()):
         if node.get("nodeType") != "DECISION":

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from powerdag_airflow import processors
-from powerdag_airflow.model import Job, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.model import Job, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.core.rules import Plan
 from powerdag_airflow.powerjob.clock import Clock
-from powerdag_airflow.rules import Plan
 
 _TEXT_OR_COMMENT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|//.*|/\*(?s:.*?)\*/""")
 _OUR_NAMES = re.compile(r"(?<![\w.])(?:wfContext|upstream)\b")

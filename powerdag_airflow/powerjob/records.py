@@ -8,18 +8,25 @@ import json
 from enum import IntEnum
 from typing import Any, Literal
 
-from powerdag_airflow import masking
-from powerdag_airflow.model import DispatchStrategy, ExecuteType, NodeType, ProcessorType, Switch, TimeExpressionType
-from powerdag_airflow.model.fields import as_code
-from powerdag_airflow.model.workflow import GRAPH_KEYS, Edge, Node
-from powerdag_airflow.powerjob.client import Record
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.model import (
+    DispatchStrategy,
+    ExecuteType,
+    NodeType,
+    ProcessorType,
+    Switch,
+    TimeExpressionType,
+)
+from powerdag_airflow.core.model.fields import as_code
+from powerdag_airflow.core.model.workflow import GRAPH_KEYS, Edge, Node
+from powerdag_airflow.powerjob.client import Entity
 
 Kind = Literal["job", "workflow", "schedule"]
 """A "schedule" is a job's own schedule, which is a one-node workflow here."""
 
 SCHEDULE = ("timeExpressionType", "timeExpression", "lifeCycle")
 
-JOB_DEFAULTS: Record = {
+JOB_DEFAULTS: Entity = {
     "jobName": "",
     "jobDescription": "",
     "jobParams": "",
@@ -48,7 +55,7 @@ JOB_DEFAULTS: Record = {
     "extra": "",
     "tag": "",
 }
-WORKFLOW_DEFAULTS: Record = {
+WORKFLOW_DEFAULTS: Entity = {
     "wfName": "",
     "wfDescription": "",
     "timeExpressionType": "API",
@@ -56,7 +63,7 @@ WORKFLOW_DEFAULTS: Record = {
     "lifeCycle": {},
     "notifyUserIds": [],
 }
-_NODE_DEFAULTS: Record = {"nodeType": "JOB", "enable": True, "skipWhenFailed": False}
+_NODE_DEFAULTS: Entity = {"nodeType": "JOB", "enable": True, "skipWhenFailed": False}
 _BOOKKEEPING = ("gmtCreate", "gmtModified", "nextTriggerTime")
 _ENUMS: dict[str, type[IntEnum]] = {
     "timeExpressionType": TimeExpressionType,
@@ -67,11 +74,11 @@ _ENUMS: dict[str, type[IntEnum]] = {
 }
 
 
-def without(record: Record, *keys: str) -> Record:
+def without(record: Entity, *keys: str) -> Entity:
     return {key: value for key, value in record.items() if key not in keys}
 
 
-def of_job(raw: Record) -> Record:
+def of_job(raw: Entity) -> Entity:
     job = _tidy(without(raw, "status", "lifecycle") | {"lifeCycle": _life_cycle(raw)}, JOB_DEFAULTS)
     if raw.get("status") == Switch.DELETED:
         job["status"] = Switch.DELETED.name
@@ -80,7 +87,7 @@ def of_job(raw: Record) -> Record:
     return job
 
 
-def of_workflow(raw: Record) -> Record:
+def of_workflow(raw: Entity) -> Entity:
     graph_key = next((key for key in raw if key.lower() in GRAPH_KEYS), "")
     graph = raw.get(graph_key) or {}
     return _tidy(without(raw, graph_key), WORKFLOW_DEFAULTS) | {
@@ -92,20 +99,20 @@ def of_workflow(raw: Record) -> Record:
     }
 
 
-def of_node(raw: Record) -> Record:
+def of_node(raw: Entity) -> Entity:
     return _tidy(without(raw, *Node.ignored), _NODE_DEFAULTS)
 
 
-def is_scheduled(record: Record) -> bool:
+def is_scheduled(record: Entity) -> bool:
     """Whether it has a schedule, on or off."""
     return record.get("timeExpressionType", "API") not in ("API", "WORKFLOW")
 
 
-def is_on(record: Record) -> bool:
+def is_on(record: Entity) -> bool:
     return record.get("enable", True) and "status" not in record
 
 
-def fires(record: Record) -> bool:
+def fires(record: Entity) -> bool:
     return is_scheduled(record) and is_on(record)
 
 
@@ -113,24 +120,24 @@ def holds_secret(params: str | None) -> bool:
     return bool(params and masking.secrets_in(params))
 
 
-def definition(kind: Kind, record: Record) -> Record:
+def definition(kind: Kind, record: Entity) -> Entity:
     """The part of a server's record that a file of this kind stands for. The on-off switch is not part of it."""
     if kind == "schedule":
         return {key: record[key] for key in SCHEDULE if key in record}
     return without(record, "enable", *(SCHEDULE if kind == "job" and is_scheduled(record) else ()))
 
 
-def digest(record: Record) -> str:
+def digest(record: Entity) -> str:
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def fingerprint(kind: Kind, record: Record) -> str:
+def fingerprint(kind: Kind, record: Entity) -> str:
     """Changes when the definition does. Params that stay on the server are left out, lest it help to guess them."""
     hidden = ("jobParams",) if holds_secret(record.get("jobParams")) else ()
     return digest(without(definition(kind, record), *hidden))
 
 
-def schedule_for_airflow(job: Record) -> Record:
+def schedule_for_airflow(job: Entity) -> Entity:
     """A job's own schedule as a workflow can have it; empty where no cron expression says the same."""
     schedule = definition("schedule", job)
     kind, expression = schedule.get("timeExpressionType"), str(schedule.get("timeExpression")).strip()
@@ -144,14 +151,14 @@ def schedule_for_airflow(job: Record) -> Record:
     return {}
 
 
-def _life_cycle(raw: Record) -> Any:
+def _life_cycle(raw: Entity) -> Any:
     try:
         return raw.get("lifeCycle") or json.loads(raw.get("lifecycle") or "{}")
     except ValueError:  # PowerJob reads a broken one as none, too.
         return None
 
 
-def _tidy(raw: Record, defaults: Record) -> Record:
+def _tidy(raw: Entity, defaults: Entity) -> Entity:
     tidy = {}
     for key, value in without(raw, *_BOOKKEEPING).items():
         if key in _ENUMS and (member := as_code(_ENUMS[key], value)):

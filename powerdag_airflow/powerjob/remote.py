@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 
-from powerdag_airflow.errors import JobFailed, PowerDagError
-from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import Job, Switch, compact
+from powerdag_airflow.core.errors import JobFailed, PowerDagError
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job, Switch, compact
+from powerdag_airflow.core.processors.remote import Handle, Poll
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, carrier
-from powerdag_airflow.powerjob.client import Client, NoAnswer, Record, Refused, Unreachable, connect
-from powerdag_airflow.processors.remote import Handle, Poll
+from powerdag_airflow.powerjob.client import Client, Entity, NoAnswer, Refused, Unreachable, connect
 
 ATTEMPT_KEY = "powerdag.attempt"
 """Added to the context that the server sees, so that a run can be found again."""
@@ -49,7 +49,7 @@ def poll(handle: Handle) -> Poll:
     if run["status"] in (_WAITING, _RUNNING):
         return Poll(handle, log=log)
     # A failed workflow says only "middle job failed"; the node has the job's own words.
-    node: Record = next(iter(json.loads(run["dag"] or "{}").get("nodes", ())), {})
+    node: Entity = next(iter(json.loads(run["dag"] or "{}").get("nodes", ())), {})
     if node.get("instanceId"):
         log += (f"The job's log is in PowerJob's console, under workflow task instance {node['instanceId']}",)
     result = node.get("result") or run["result"] or ""
@@ -86,7 +86,7 @@ def _as_job_failure() -> Iterator[None]:
         raise JobFailed(str(error)) from None
 
 
-def _the_same_job(client: Client, job: Job, conn_id: str) -> Record:
+def _the_same_job(client: Client, job: Job, conn_id: str) -> Entity:
     """The server's record of the job. An id alone could be some other job's."""
     job_id = job.powerjob.get("id", job.id) if job.powerjob.get("connId") == conn_id else job.id
     if job_id is None:
@@ -125,7 +125,7 @@ def _during_outage(handle: Handle, error: PowerDagError) -> Poll:
     return Poll(handle)
 
 
-def _appends(run: Record) -> dict[str, str]:
+def _appends(run: Entity) -> dict[str, str]:
     """Only the keys that changed: the rest may be stale by now."""
     given, now = json.loads(run["wfInitParams"]), json.loads(run["wfContext"])
     if ATTEMPT_KEY not in now:  # The server did not read the init params as a context.

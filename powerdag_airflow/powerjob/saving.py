@@ -1,11 +1,11 @@
 """Writes records, in the form that records.py gives them, to the server."""
 
-from powerdag_airflow.model import NodeType
+from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.powerjob import records
-from powerdag_airflow.powerjob.client import Client, Record
+from powerdag_airflow.powerjob.client import Client, Entity
 
 
-def save_job(client: Client, job: Record) -> int:
+def save_job(client: Client, job: Entity) -> int:
     """Replace the job that has this "id", or make a new one."""
     # The server keeps an object or a list that is left out, so the empty ones are spelt out.
     request = records.JOB_DEFAULTS | job | {"appId": client.app_id}
@@ -13,7 +13,7 @@ def save_job(client: Client, job: Record) -> int:
     return int(client.call("saveJob", request))
 
 
-def save_workflow(client: Client, workflow: Record, theirs: Record | None = None) -> int:
+def save_workflow(client: Client, workflow: Entity, theirs: Entity | None = None) -> int:
     """Replace `theirs`, or make a new workflow.
 
     A node that differs is added anew, not edited, so nothing changes until the last call swaps the whole graph.
@@ -33,6 +33,6 @@ def save_workflow(client: Client, workflow: Record, theirs: Record | None = None
     return int(client.call("saveWorkflow", request))
 
 
-def _node_request(client: Client, node: Record) -> Record:
+def _node_request(client: Client, node: Entity) -> Entity:
     node_type = NodeType[node.get("nodeType", "JOB")]
     return records.without(node, "nodeId", "nodeType") | {"appId": client.app_id, "type": node_type.value}

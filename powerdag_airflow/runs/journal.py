@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from powerdag_airflow.engine import Event
-from powerdag_airflow.report import Report, to_json
+from powerdag_airflow.core.engine import Event
+from powerdag_airflow.core.report import Report, to_json
 
 if TYPE_CHECKING:
     from powerdag_airflow.runs.sdk import Store

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from time import monotonic, time_ns
 from typing import Any, NamedTuple
 
-from powerdag_airflow.report import NodeReport, Status
+from powerdag_airflow.core.report import NodeReport, Status
 from powerdag_airflow.runs import sdk
 from powerdag_airflow.runs.record import NO_RESULT, Record, Value, texts
 from powerdag_airflow.runs.snapshot import SNAPSHOT_KEY, Snapshot, holder

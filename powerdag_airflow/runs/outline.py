@@ -4,9 +4,9 @@ import json
 from functools import cached_property
 from typing import Any
 
-from powerdag_airflow import masking
-from powerdag_airflow.model import Edge, Node, NodeType
-from powerdag_airflow.rules import Graph, Plan, Step, task_id
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.model import Edge, Node, NodeType
+from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
 
 TAG = "powerdag"
 FUSED_TASK = "workflow"

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import NodeType
-from powerdag_airflow.report import NodeReport, Status
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.report import NodeReport, Status
 
 FORMAT = 1
 RECORD_KEY = "powerdag"

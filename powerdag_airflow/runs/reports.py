@@ -5,11 +5,11 @@ from copy import copy
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.report import NodeReport, Report, Status
-from powerdag_airflow.rules import initial_context, outcome
-from powerdag_airflow.rules.context import init_text
-from powerdag_airflow.rules.progress import DISABLED, MARKED
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.report import NodeReport, Report, Status
+from powerdag_airflow.core.rules import initial_context, outcome
+from powerdag_airflow.core.rules.context import init_text
+from powerdag_airflow.core.rules.progress import DISABLED, MARKED
 from powerdag_airflow.runs.marks import Marks, init_params_of, marks_of
 from powerdag_airflow.runs.outline import FUSED_TASK, Outline
 from powerdag_airflow.runs.record import NO_RESULT, Record, Value, merge, texts

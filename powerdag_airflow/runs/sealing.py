@@ -6,7 +6,7 @@ Each one is replaced by its number, and a successor puts it back from the workfl
 import re
 from typing import Any
 
-from powerdag_airflow.values import map_text
+from powerdag_airflow.core.values import map_text
 
 
 def seal(result: Any, secrets: set[str]) -> Any:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from powerdag_airflow.model import compact
-from powerdag_airflow.report import NodeReport, Status
+from powerdag_airflow.core.model import compact
+from powerdag_airflow.core.report import NodeReport, Status
 from powerdag_airflow.runs.record import Record, Stored, Value, merge
 
 SNAPSHOT_KEY = "powerdag_context"

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import pendulum
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 
-from powerdag_airflow.errors import PowerDagError
+from powerdag_airflow.core.errors import PowerDagError
 
 if TYPE_CHECKING:
     from airflow.models.dag import DagModel
 
-    from powerdag_airflow.schedules import Schedule
+    from powerdag_airflow.core.schedules import Schedule
 
 _INSTANT = timedelta(milliseconds=1)
 _DESCRIPTION_CHARS = 1000  # The size of Airflow's column.
@@ -45,7 +45,7 @@ class PowerJobTimetable(Timetable):
 
     @classmethod
     def deserialize(cls, data: dict[str, Any]) -> PowerJobTimetable:
-        from powerdag_airflow.schedules import Schedule
+        from powerdag_airflow.core.schedules import Schedule
 
         return cls(Schedule(**data["schedule"]), data["dag_id"])
 
@@ -67,7 +67,7 @@ class PowerJobTimetable(Timetable):
 
     def next_run_info_from_dag_model(self, *, dag_model: DagModel) -> DagRunInfo | None:
         """The scheduler's last question before it creates a run, for a slot that may have been stored long ago."""
-        from powerdag_airflow.timetables import slots
+        from powerdag_airflow.internals import slots
 
         info = super().next_run_info_from_dag_model(dag_model=dag_model)
         if info is None or not (cause := slots.why_missed(dag_model)):
@@ -78,7 +78,7 @@ class PowerJobTimetable(Timetable):
 
     def _waiting(self, floor: datetime | None, last: datetime | None, now: datetime) -> datetime | None:
         """A slot that has come due and that the scheduler has yet to reach, unless the schedule no longer has it."""
-        from powerdag_airflow.timetables import slots
+        from powerdag_airflow.internals import slots
 
         slot = slots.announced(self.dag_id) if self.dag_id else None
         if slot is None or slot > now or (floor and slot <= floor):

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
-from powerdag_airflow.processors.remote import pause_after
+from powerdag_airflow.core.processors.remote import pause_after
 from powerdag_airflow.runs import sdk
 
 _IDLE = (None, "success", "failed", "skipped", "upstream_failed", "removed")

@@ -5,9 +5,9 @@ from typing import Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
-from powerdag_airflow import masking
-from powerdag_airflow.errors import PowerDagError
-from powerdag_airflow.processors.remote import Handle, pause_after, remote_for
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.errors import PowerDagError
+from powerdag_airflow.core.processors.remote import Handle, pause_after, remote_for
 
 
 class RemoteJobTrigger(BaseTrigger):

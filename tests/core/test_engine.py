@@ -9,7 +9,8 @@ import time
 import psutil
 import pytest
 
-from powerdag_airflow import BadInput, Execution, Flow, JobFailed, Report, Status, limits, run
+from powerdag_airflow import BadInput, Execution, Flow, JobFailed, Report, Status, run
+from powerdag_airflow.core import limits
 from tests import sample_jobs
 from tests.airflow_stack import gone
 from tests.waiting import until

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from powerdag_airflow import BadInput, load
-from powerdag_airflow.catalog import Catalog
+from powerdag_airflow.core.catalog import Catalog
 from tests.builders import JOBS, bundle, decision, graph, job, nested, workflow
 from tests.core.test_forms import FORMS
 

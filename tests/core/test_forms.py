@@ -5,7 +5,7 @@ import json
 import pytest
 
 from powerdag_airflow import load, run
-from powerdag_airflow.catalog import Catalog
+from powerdag_airflow.core.catalog import Catalog
 from tests.builders import JOBS, decision, graph, job, statuses, workflow
 
 NODES = [

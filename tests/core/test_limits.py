@@ -5,8 +5,8 @@ import resource
 
 import pytest
 
-from powerdag_airflow import limits
-from powerdag_airflow.decisions.script import MAX_SCRIPT_CHARS
+from powerdag_airflow.core import limits
+from powerdag_airflow.core.decisions.script import MAX_SCRIPT_CHARS
 from tests.builders import bundle, decision, graph, job, nested, workflow
 
 

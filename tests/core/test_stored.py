@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from powerdag_airflow import BadInput, Report, load, run
-from powerdag_airflow.rules import outcome
+from powerdag_airflow.core.rules import outcome
 from powerdag_airflow.runs.journal import Journal
 from powerdag_airflow.runs.marks import marks_of
 from powerdag_airflow.runs.record import Record

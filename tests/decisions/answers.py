@@ -1,8 +1,8 @@
 import json
 from pathlib import Path
 
-from powerdag_airflow import decisions
-from powerdag_airflow.errors import JobFailed
+from powerdag_airflow.core import decisions
+from powerdag_airflow.core.errors import JobFailed
 
 # The zone of PowerJob's own image, in which Groovy gave the recorded answers.
 TIMEZONE = "Asia/Shanghai"

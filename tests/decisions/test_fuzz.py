@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from powerdag_airflow.decisions import check
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.decisions import check
+from powerdag_airflow.core.errors import BadInput
 from tests.decisions.answers import CONTEXTS, RECORDED, answer
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1000"))

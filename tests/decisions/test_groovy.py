@@ -6,8 +6,8 @@ instead, or null for an exception.
 
 import pytest
 
-from powerdag_airflow.decisions import check
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.decisions import check
+from powerdag_airflow.core.errors import BadInput
 from tests.decisions.answers import CONTEXTS, RECORDED, answer, recorded
 
 PACKAGES = "java.time java.time.format java.time.temporal java.text java.math java.util.stream groovy.json"

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from powerdag_airflow.decisions import check, decide
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core.decisions import check, decide
+from powerdag_airflow.core.errors import BadInput, JobFailed
 
 CONTEXT = {"n": "12", "path": "D:\\data\\x", "text": "成功\0😀", "get": "g", "__proto__": "p", "json": '{"ok": [1, 2]}'}
 

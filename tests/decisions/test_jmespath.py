@@ -1,7 +1,7 @@
 import pytest
 
-from powerdag_airflow.decisions import check, decide
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core.decisions import check, decide
+from powerdag_airflow.core.errors import BadInput, JobFailed
 
 CONTEXT = {
     "status": "OK",

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from powerdag_airflow.decisions import LANGUAGES, check, decide
-from powerdag_airflow.errors import BadInput, JobFailed
-from powerdag_airflow.rules.upstream import Upstream
+from powerdag_airflow.core.decisions import LANGUAGES, check, decide
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.rules.upstream import Upstream
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,10 @@ def test_groovy_dates_are_in_the_given_zone():
 
 def test_groovy_dates_are_otherwise_in_the_machines_zone(monkeypatch):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    code = "from powerdag_airflow.decisions import decide; print(decide('new Date(0).hours == 9', 'groovy', {}, {}))"
+    code = (
+        "from powerdag_airflow.core.decisions import decide\n"
+        + "print(decide('new Date(0).hours == 9', 'groovy', {}, {}))"
+    )
     assert in_new_process(code) == "True"
 
 
@@ -116,7 +119,7 @@ def test_empty_date_pattern_reads_nothing():
 
 
 def in_new_process(code):
-    program = f"import sys; from powerdag_airflow.decisions import check\n{code}"
+    program = f"import sys; from powerdag_airflow.core.decisions import check\n{code}"
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.strip()
 
 

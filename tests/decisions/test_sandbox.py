@@ -2,8 +2,8 @@
 
 import pytest
 
-from powerdag_airflow.decisions import check, decide
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core.decisions import check, decide
+from powerdag_airflow.core.errors import BadInput, JobFailed
 
 slow = pytest.mark.slow
 

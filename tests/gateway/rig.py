@@ -10,9 +10,9 @@ from pathlib import Path
 
 import httpx
 
-from powerdag_airflow.gateway import remote
-from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import Job
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job
+from powerdag_airflow.powerjob.gateway import remote
 from tests import waiting
 from tests.airflow_stack import free_port
 from tests.programs import needs

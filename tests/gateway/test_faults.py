@@ -12,9 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from powerdag_airflow.errors import JobFailed
-from powerdag_airflow.gateway import limits, remote
-from powerdag_airflow.gateway.messages import FAILED, SUCCEED
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.powerjob.gateway import limits, remote
+from powerdag_airflow.powerjob.gateway.messages import FAILED, SUCCEED
 from tests.airflow_stack import free_port
 from tests.gateway.rig import TOKEN, Gateway, until
 

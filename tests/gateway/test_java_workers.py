@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from powerdag_airflow.gateway import remote
+from powerdag_airflow.powerjob.gateway import remote
 from tests.gateway.rig import POWERDAG, Gateway, JavaWorker, build_app, until
 
 LOCAL_LOG = {"logConfig": {"type": 2}}  # Such a job ends without waiting for its log.

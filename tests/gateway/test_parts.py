@@ -12,13 +12,13 @@ from types import SimpleNamespace
 import pytest
 
 from powerdag_airflow.cli import gateway as command
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.gateway import limits, networks, remote
-from powerdag_airflow.gateway.api import Order
-from powerdag_airflow.gateway.cluster import Cluster
-from powerdag_airflow.gateway.messages import Heartbeat
-from powerdag_airflow.gateway.store import Store
-from powerdag_airflow.model import Job
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import Job
+from powerdag_airflow.powerjob.gateway import limits, networks, remote
+from powerdag_airflow.powerjob.gateway.api import Order
+from powerdag_airflow.powerjob.gateway.cluster import Cluster
+from powerdag_airflow.powerjob.gateway.messages import Heartbeat
+from powerdag_airflow.powerjob.gateway.store import Store
 from tests.gateway.rig import TOKEN
 
 
@@ -143,7 +143,7 @@ def test_only_finished_jobs_are_forgotten(tmp_path, monkeypatch, hours, crowded,
     store.write_log([(finished.id, "line")])
     store.end(finished.id, True, "", {})
     later = time.time() + hours * 3600
-    monkeypatch.setattr("powerdag_airflow.gateway.store.time", SimpleNamespace(time=lambda: later))
+    monkeypatch.setattr("powerdag_airflow.powerjob.gateway.store.time", SimpleNamespace(time=lambda: later))
     if crowded:
         monkeypatch.setattr(limits, "CROWDED_BYTES", 0)
     store.prune()
@@ -178,7 +178,6 @@ def test_jobs_that_workers_cannot_run():
 
 
 def test_the_gateway_does_not_import_airflow():
-    script = (
-        "import sys, powerdag_airflow.cli.gateway, powerdag_airflow.gateway.remote; sys.exit('airflow' in sys.modules)"
-    )
+    script = "import sys, powerdag_airflow.cli.gateway, powerdag_airflow.powerjob.gateway.remote\n"
+    script += "sys.exit('airflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -13,10 +13,11 @@ from typing import ClassVar
 import pytest
 from airflow.sdk import DAG, BaseNotifier, BaseOperator
 
-from powerdag_airflow import catalog, notifications
+from powerdag_airflow import notifications
+from powerdag_airflow.core import catalog
+from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.notifications import base, delivery
 from powerdag_airflow.notifications.webhook import WebhookNotifier
-from powerdag_airflow.report import NodeReport, Report, Status
 from tests.notifications.mocks import Smtp, Web, serving
 
 START = datetime(2030, 1, 1, tzinfo=timezone.utc)

@@ -1,7 +1,7 @@
 import pytest
 
-from powerdag_airflow import alarms
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core import alarms
+from powerdag_airflow.core.errors import BadInput
 
 
 def test_lists_and_names_may_be_typed_loosely():

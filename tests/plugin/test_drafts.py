@@ -4,7 +4,7 @@ from operator import getitem
 
 import pytest
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.plugin import drafts, trial
 from tests.plugin.workflows import decision, job, nested, workflow
 

@@ -1,5 +1,5 @@
+from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.plugin import history
-from powerdag_airflow.report import NodeReport, Report, Status
 
 
 def run(status, first, second, side=0):

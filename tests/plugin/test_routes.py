@@ -6,7 +6,7 @@ import re
 import httpx
 import pytest
 
-from powerdag_airflow import limits
+from powerdag_airflow.core import limits
 from powerdag_airflow.plugin.app import create_app
 from tests.airflow_stack import Airflow
 from tests.plugin.browser import token_of

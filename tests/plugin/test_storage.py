@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.plugin import storage
 from powerdag_airflow.plugin.storage import Conflict, version_of
 

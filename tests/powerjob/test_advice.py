@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from powerdag_airflow.catalog.advice import about_job, about_workflow
-from powerdag_airflow.model import Edge, Job, Node, Workflow
+from powerdag_airflow.core.catalog.advice import about_job, about_workflow
+from powerdag_airflow.core.model import Edge, Job, Node, Workflow
 from powerdag_airflow.powerjob import records
 from tests.powerjob.app import NIGHTLY
 from tests.powerjob.test_import import EVERY_JOB_FIELD

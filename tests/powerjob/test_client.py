@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob import client as client_module
 from powerdag_airflow.powerjob.client import Client, Refused, Settings, Unreachable, connect
 from tests.powerjob.app import versions

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from powerdag_airflow.cli import cutover as command
-from powerdag_airflow.errors import BadInput, PowerDagError
+from powerdag_airflow.core.errors import BadInput, PowerDagError
 from powerdag_airflow.powerjob import cutover
 from powerdag_airflow.powerjob.entries import Entry
 from tests.powerjob.app import NIGHTLY, versions

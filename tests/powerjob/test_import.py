@@ -1,7 +1,7 @@
 import pytest
 
-from powerdag_airflow import catalog, engine
-from powerdag_airflow.model import Job
+from powerdag_airflow.core import catalog, engine
+from powerdag_airflow.core.model import Job
 from powerdag_airflow.powerjob import carrier
 from tests.powerjob.app import NIGHTLY, versions
 from tests.powerjob.fake_server import CONSOLE, PASSWORD

@@ -5,11 +5,11 @@ import uuid
 
 import pytest
 
-from powerdag_airflow.errors import JobFailed
-from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import Job
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job
+from powerdag_airflow.core.processors.remote import run_blocking
 from powerdag_airflow.powerjob import carrier, remote
-from powerdag_airflow.processors.remote import run_blocking
 from tests.powerjob.app import versions
 
 

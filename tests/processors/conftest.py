@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from powerdag_airflow import masking
+from powerdag_airflow.core import masking
 
 
 @pytest.fixture(autouse=True)

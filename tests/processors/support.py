@@ -4,9 +4,9 @@ import json
 import random
 from functools import partial
 
-from powerdag_airflow import processors
-from powerdag_airflow.job_context import JobContext
-from powerdag_airflow.model import Job
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job
 from tests.waiting import until
 
 _PACKAGE = "tech.powerjob.official.processors.impl"

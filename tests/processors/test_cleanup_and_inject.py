@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core.errors import BadInput, JobFailed
 from tests.processors.support import CLEANUP, INJECT, Attempt
 
 

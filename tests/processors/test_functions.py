@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from powerdag_airflow.errors import BadInput, JobFailed
-from powerdag_airflow.processors import functions
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.processors import functions
 from tests.processors.support import Attempt
 
 

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core.errors import BadInput, JobFailed
 from tests.processors.support import HTTP, Attempt, awkward_values, eventually
 
 

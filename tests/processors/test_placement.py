@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from powerdag_airflow import processors
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.errors import BadInput, JobFailed
 from tests.processors.support import CLEANUP, HTTP, SHELL, Attempt
 
 OPERATOR = "airflow.providers.standard.operators.bash.BashOperator"
@@ -23,7 +23,7 @@ def test_a_near_miss_of_an_official_class_is_named(typed):
 
 @pytest.mark.parametrize("place", ["workers", "server"])
 def test_a_remote_job_never_runs_here(place, tmp_path, mocker):
-    remote = mocker.patch("powerdag_airflow.processors.remote.run_blocking", return_value="there")
+    remote = mocker.patch("powerdag_airflow.core.processors.remote.run_blocking", return_value="there")
     attempt = Attempt(
         SHELL, f"touch {tmp_path}/ran", runOn=place, appName="shop", executeType="BROADCAST", designatedWorkers="w1"
     )

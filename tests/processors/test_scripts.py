@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from powerdag_airflow.errors import BadInput, JobFailed
+from powerdag_airflow.core.errors import BadInput, JobFailed
 from tests.airflow_stack import gone
 from tests.processors.support import PYTHON, SHELL, Attempt, awkward_values, eventually
 

@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from powerdag_airflow.errors import BadInput, JobFailed
-from powerdag_airflow.processors.databases.binding import bind
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.processors.databases.binding import bind
 from tests.postgres import Postgres
 from tests.processors.support import DYNAMIC_SQL, SQL, Attempt, awkward_values, eventually
 

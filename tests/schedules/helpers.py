@@ -1,7 +1,7 @@
 from datetime import datetime
 from itertools import islice
 
-from powerdag_airflow.schedules import Schedule
+from powerdag_airflow.core.schedules import Schedule
 
 
 def at(text):

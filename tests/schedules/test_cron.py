@@ -4,7 +4,7 @@ from itertools import islice, pairwise
 
 import pytest
 
-from powerdag_airflow.errors import BadInput
+from powerdag_airflow.core.errors import BadInput
 from tests.schedules.helpers import at, schedule, times
 from tests.schedules.test_conformance import ANSWERS
 

@@ -57,5 +57,5 @@ def test_bad_arguments(run, arguments):
 
 
 def test_airflow_is_not_imported():
-    code = "import sys, powerdag_airflow.cli.next, powerdag_airflow.alarms; sys.exit('airflow' in sys.modules)"
+    code = "import sys, powerdag_airflow.cli.next, powerdag_airflow.core.alarms; sys.exit('airflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,9 +5,9 @@ from itertools import islice
 
 import pytest
 
-from powerdag_airflow.errors import BadInput
-from powerdag_airflow.model import Workflow
-from powerdag_airflow.schedules import schedule_of
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import Workflow
+from powerdag_airflow.core.schedules import schedule_of
 from tests.schedules.helpers import at, epoch_ms, schedule, times, workflow_file
 from tests.schedules.test_conformance import ANSWERS
 

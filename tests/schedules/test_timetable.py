@@ -12,7 +12,7 @@ from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 from sqlalchemy import create_engine
 from sqlalchemy.orm import Session
 
-from powerdag_airflow.timetables import slots
+from powerdag_airflow.internals import slots
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable, SlotMissed
 from tests.schedules.helpers import epoch_ms, schedule
 

@@ -1,7 +1,0 @@
-"""A folder of workflow files: finds jobs and children across them, and checks each workflow into a Plan."""
-
-from powerdag_airflow.catalog.catalog import Catalog, Checked, load
-from powerdag_airflow.catalog.faults import Fault
-from powerdag_airflow.rules import Plan, Step
-
-__all__ = ["Catalog", "Checked", "Fault", "Plan", "Step", "load"]

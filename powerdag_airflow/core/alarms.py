@@ -1,0 +1,88 @@
+"""The entries of a workflow's "alarms": who is told, and of what. notifications/ sends them; see docs/alarms.md."""
+
+import re
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
+
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model.fields import FileModel, Text
+from powerdag_airflow.core.report import Status
+from powerdag_airflow.core.validation import summary
+
+STATUSES = (Status.FAILED, Status.SUCCEED, Status.STOPPED, Status.RUNNING)
+
+_SECRET_FIELDS = {"url", "webhook", "token", "accesstoken", "secret", "password"}
+
+
+def _listed(value: object) -> object:
+    """A list, from a list or from text with commas."""
+    return [part.strip() for part in re.split("[,;]", value) if part.strip()] if isinstance(value, str) else value
+
+
+def _status(value: object) -> Status:
+    name = str(value).strip().upper()
+    if name not in STATUSES:
+        raise ValueError("should be one of " + ", ".join(STATUSES))
+    return Status(name)
+
+
+def _shaped(pattern: str, example: str, text: str) -> str:
+    if not re.fullmatch(pattern, text.strip()):
+        raise ValueError(f"should look like {example}")
+    return text.strip()
+
+
+ConnId = Annotated[str, AfterValidator(partial(_shaped, r"[\w.-]+", "ops_hook, the id of an Airflow connection"))]
+Address = Annotated[str, AfterValidator(partial(_shaped, r'[^\s@<>,;"]+@[^\s@<>,;"]+', "ops@example.com"))]
+ClassName = Annotated[str, AfterValidator(partial(_shaped, r"[\w.]+:\w+", "my_module:MyNotifier"))]
+Listed = BeforeValidator(_listed)
+
+
+class Channel(FileModel):
+    model_config = ConfigDict(extra="forbid")
+
+    on: Annotated[tuple[Annotated[Status, BeforeValidator(_status)], ...], Listed] = (Status.FAILED,)
+
+
+class Webhook(Channel):
+    type: Literal["webhook"]
+    conn_id: ConnId
+
+
+class Mail(Channel):
+    type: Literal["mail"]
+    conn_id: ConnId = "smtp_default"
+    to: Annotated[list[Address], Field(min_length=1), Listed]
+
+
+class DingTalk(Channel):
+    type: Literal["dingtalk"]
+    conn_id: ConnId
+    at_mobiles: Annotated[tuple[Text, ...], Listed] = ()
+
+
+class OwnNotifier(Channel):
+    type: Literal["notifier"]
+    notifier: ClassName
+    args: dict[str, Any] = Field(default_factory=dict)
+
+
+AnyChannel = Webhook | Mail | DingTalk | OwnNotifier
+_KINDS: dict[str, type[AnyChannel]] = {"webhook": Webhook, "mail": Mail, "dingtalk": DingTalk, "notifier": OwnNotifier}
+
+
+def read(settings: dict[str, Any]) -> AnyChannel:
+    """Raises BadInput, with a message that repeats no value."""
+    kind = str(settings.get("type")).strip().lower()
+    if kind not in _KINDS:
+        raise BadInput(
+            f'an alarm needs a "type", one of {", ".join(_KINDS)}, as in {{"type": "webhook", "connId": "ops_hook"}}'
+        )
+    if secret := next((key for key in settings if key.lower().replace("_", "") in _SECRET_FIELDS), None):
+        raise BadInput(f'{kind} alarm: "{secret}" belongs in an Airflow connection; name that with "connId"')
+    try:
+        return _KINDS[kind].model_validate({**settings, "type": kind})
+    except ValidationError as error:
+        raise BadInput(f"{kind} alarm: {summary(error)}") from None

@@ -1,0 +1,66 @@
+"""Warnings about fields that change a run in PowerJob and do not here. docs/migration.md lists every field."""
+
+from powerdag_airflow.core.model import DispatchStrategy, Job, TimeExpressionType, Workflow
+
+_UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
+
+
+def about_workflow(workflow: Workflow) -> list[str]:
+    """What this workflow asks for and will not get. Defaults must already be applied."""
+    advice = []
+    if workflow.notify_user_ids and not workflow.alarms:
+        advice.append('"notifyUserIds" names PowerJob users, who are not told of a failure here; add "alarms"')
+    if workflow.enabled and workflow.powerjob.get("firesOnServer"):
+        advice.append('"enable" was switched on by hand, so PowerJob fires this schedule too; run `powerdag cutover`')
+    if workflow.time_expression.strip() and workflow.time_expression_type in _UNSCHEDULED:
+        advice.append(
+            f'"timeExpression" has no effect while "timeExpressionType" is {workflow.time_expression_type.name}; '
+            "set that to CRON, or remove the expression"
+        )
+    return advice
+
+
+def about_job(job: Job) -> list[str]:
+    """What this job asks for and will not get in the place where it runs. Defaults must already be applied."""
+    if job.run_on == "server":
+        ours = {"retryDelay": job.retry_delay != 10_000, "retryBackoff": job.retry_backoff != 1, "process": job.process}
+        return _unused(ours, "on a PowerJob server, which runs and retries the job in its own way")
+    advice = _needing_a_server(job)
+    if job.run_on != "workers":
+        advice += _unused(_for_java_workers(job), 'unless the job has "runOn": "workers" or "server"')
+    return advice
+
+
+def _needing_a_server(job: Job) -> list[str]:
+    advice = []
+    if job.enabled and job.time_expression_type not in _UNSCHEDULED:
+        advice.append(
+            f"the job's own {job.time_expression_type.name} schedule does not fire here; "
+            "put it on a one-node workflow, as `powerdag import` does"
+        )
+    if job.notify_user_ids:
+        advice.append(
+            '"notifyUserIds" names PowerJob users, who are not told of a failure here; '
+            'add "alarms" to the workflow and remove it'
+        )
+    if job.powerjob.get("paramsOnServer") and not job.job_params:
+        advice.append('"jobParams" held a secret and stayed on the PowerJob server; the job now runs without them')
+    if job.conn_id and job.conn_id == job.powerjob.get("connId"):
+        advice.append('"connId" still names the PowerJob server, where the job no longer runs; remove it')
+    server_only = {"alarmConfig": bool(job.alarm_config.get("alertThreshold")), "extra": bool(job.extra.strip())}
+    return advice + _unused(server_only, "without a PowerJob server")
+
+
+def _for_java_workers(job: Job) -> dict[str, bool]:
+    return {
+        "minCpuCores": job.min_cpu_cores > 0,
+        "minMemorySpace": job.min_memory_space > 0,
+        "minDiskSpace": job.min_disk_space > 0,
+        "dispatchStrategy": job.dispatch_strategy is not DispatchStrategy.HEALTH_FIRST,
+        # Type 1 is the online log, whose place the task's log takes; levels 1 and 2 are DEBUG and INFO.
+        "logConfig": job.log_config.get("type") not in (None, 1) or job.log_config.get("level") not in (None, 1, 2),
+    }
+
+
+def _unused(fields: dict[str, bool], where: str) -> list[str]:
+    return [f'"{name}" has no effect {where}' for name, is_set in fields.items() if is_set]

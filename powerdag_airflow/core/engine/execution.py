@@ -1,0 +1,224 @@
+"""A workflow being run in this process, with all of its children: what they share, and how callers wait for it."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, TypedDict
+
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.catalog import load
+from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.engine.crew import Crew
+from powerdag_airflow.core.engine.events import Event, Kind, Listener
+from powerdag_airflow.core.engine.pools import Pool
+from powerdag_airflow.core.engine.workflow_run import Run
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import Job
+from powerdag_airflow.core.report import NodeReport, Report
+from powerdag_airflow.core.rules import Plan, Step, initial_context, outcome
+from powerdag_airflow.core.rules.context import init_text
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from typing_extensions import Unpack
+
+log = logging.getLogger("powerdag")
+
+
+class Options(TypedDict, total=False):
+    resume: Report | None
+    """An earlier run to retry in place. Its context stands, whatever the init params."""
+    time_limit: float | None
+    """Seconds for the whole run."""
+    pools: Mapping[str, int]
+    """Sizes that override the workflow's."""
+    listeners: Iterable[Listener]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, once the run has stopped. `report` can be resumed."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__()
+        self.report = report
+
+
+class Recipe:
+    """How to run a job, worked out once for all of the nodes that run it alike."""
+
+    __slots__ = ("_step", "function", "job", "pool", "retries", "time_limit", "tries")
+
+    def __init__(self, step: Step, job: Job, pool: Pool | None) -> None:
+        self._step, self.job, self.pool = step, job, pool
+        self.function = None if job.process else step.function
+        self.retries, self.tries = calling.retries_of(job)
+        self.time_limit = calling.time_limit(job, step.node.time_limit)
+
+    def load(self) -> calling.Function:
+        if self.function is None:
+            if self.job.process:
+                from powerdag_airflow.core.engine.processes import in_process
+
+                self.function = in_process(self._step)
+            else:
+                self.function = processors.load(self.job, self._step.folders)
+        return self.function
+
+
+class Execution:
+    """Starts at once, unless it is `paused` until `start`. `report` is live while it runs."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        init_params: object = None,
+        event_loop: AbstractEventLoop | None = None,
+        *,
+        paused: bool = False,
+        **options: Unpack[Options],
+    ) -> None:
+        _refuse_operators(plan)
+        if saved := options.get("resume"):
+            self.report = outcome.for_retry(plan, saved)
+        else:
+            self.report = outcome.new_report(plan, initial_context(init_params))
+            self.report.init_params = init_text(init_params)
+        self.listeners = list(options.get("listeners", ()))
+        self.aborted = False
+        self.crew = Crew(self._crashed)
+        self._pools = {name: Pool(name, size) for name, size in options.get("pools", {}).items() if size > 0}
+        self._recipes: dict[object, Recipe] = {}
+        self._loop = event_loop
+        self._loop_thread: threading.Thread | None = None
+        self._crash: BaseException | None = None
+        self._ended = threading.Event()
+        self._run = Run(self, plan, self.report, (), self._end)
+        self._time_limit = options.get("time_limit")
+        if not paused:
+            self.start()
+
+    def start(self) -> None:
+        self.crew.post(partial(self._run.start, self._time_limit))
+
+    def stop(self) -> None:
+        """Interrupt the running jobs and start no more. Safe from any thread; `wait` tells when it is done."""
+        self.crew.post(self._run.stop)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether the run has ended."""
+        ended = self._ended.wait(timeout)
+        if self._crash:
+            raise self._crash
+        return ended
+
+    def inspect(self, read: Callable[[Report], object]) -> None:
+        """Have `read` called at a moment when the report is not changing."""
+        self.crew.post(partial(read, self.report))
+
+    def recipe(self, step: Step) -> Recipe:
+        job = step.job
+        key = (id(job), step.node.time_limit, step.pool) if step.pool or step.node.time_limit else id(job)
+        recipe = self._recipes.get(key)
+        if recipe is None:
+            assert job
+            pool = step.pool or (("processes", os.cpu_count() or 1) if job.process else None)
+            recipe = self._recipes[key] = Recipe(step, job, pool and self._pools.setdefault(pool[0], Pool(*pool)))
+        return recipe
+
+    def tell(self, kind: Kind, path: tuple[int, ...], node: NodeReport) -> None:
+        event = Event(kind, path, node)
+        for listener in self.listeners:
+            try:
+                listener(event)
+            except Exception:
+                log.exception("A listener failed; the run goes on")
+
+    def event_loop(self) -> AbstractEventLoop:
+        """The caller's loop, or else one that starts with the first async job."""
+        if self._loop is None:
+            import asyncio
+
+            self._loop = asyncio.new_event_loop()
+            self._loop_thread = threading.Thread(target=_run_loop, args=[self._loop], name="powerdag", daemon=True)
+            self._loop_thread.start()
+        return self._loop
+
+    def _end(self) -> None:
+        if self._loop and self._loop_thread:
+            if self.aborted:
+                calling.kill(calling.children_of(self._loop_thread))
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._loop_thread.join(1)
+        self.crew.close()
+        self._ended.set()
+
+    def _crashed(self, error: BaseException) -> None:
+        self._crash = self._crash or error
+        self._ended.set()
+
+
+def _run_loop(loop: AbstractEventLoop) -> None:
+    import asyncio
+
+    loop.run_forever()
+    left = asyncio.all_tasks(loop)
+    for task in left:
+        task.cancel()
+    if left:
+        loop.run_until_complete(asyncio.wait(left, timeout=1))
+    loop.close()
+
+
+def _refuse_operators(plan: Plan) -> None:
+    if plan.first_operator:
+        owner, step = plan.first_operator
+        raise BadInput(
+            f"{owner.path}: node {step.id} ({step.name}): its job is an Airflow operator, which needs a task of its "
+            "own. Run this workflow on Airflow, or make the job a Python function"
+        )
+
+
+def _plan_of(workflow: Plan | str | os.PathLike[str]) -> Plan:
+    return workflow if isinstance(workflow, Plan) else load(os.fspath(workflow))
+
+
+def run(workflow: Plan | str | os.PathLike[str], init_params: object = None, **options: Unpack[Options]) -> Report:
+    """Run a plan or a workflow file to its end. A failed workflow is a report, not an exception."""
+    execution = Execution(_plan_of(workflow), init_params, **options)
+    try:
+        execution.wait()
+    except BaseException as error:
+        execution.stop()
+        execution.wait()
+        if isinstance(error, KeyboardInterrupt):
+            raise Interrupted(execution.report) from None
+        raise
+    return execution.report
+
+
+async def run_async(
+    workflow: Plan | str | os.PathLike[str], init_params: object = None, **options: Unpack[Options]
+) -> Report:
+    """As `run`, with async jobs on the caller's loop. Cancelled, it stops the run and gives the error a `report`."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    loop = asyncio.get_running_loop()
+    execution = Execution(_plan_of(workflow), init_params, loop, **options)
+    # Not the loop's default executor, which many runs at once would fill while their jobs need it.
+    waiter = ThreadPoolExecutor(1)
+    ended = loop.run_in_executor(waiter, execution.wait)
+    waiter.shutdown(wait=False)
+    try:
+        await asyncio.shield(ended)
+    except asyncio.CancelledError as error:
+        execution.stop()
+        await ended
+        error.report = execution.report  # type: ignore[attr-defined]
+        raise
+    return execution.report

@@ -1,0 +1,29 @@
+"""Workflows and jobs: reading them from files, as immutable values."""
+
+from powerdag_airflow.core.model.fields import (
+    DispatchStrategy,
+    ExecuteType,
+    NodeType,
+    ProcessorType,
+    Switch,
+    TimeExpressionType,
+    compact,
+)
+from powerdag_airflow.core.model.workflow import DeclaredGraph, Defaults, Edge, Job, LifeCycle, Node, Workflow
+
+__all__ = [
+    "DeclaredGraph",
+    "Defaults",
+    "DispatchStrategy",
+    "Edge",
+    "ExecuteType",
+    "Job",
+    "LifeCycle",
+    "Node",
+    "NodeType",
+    "ProcessorType",
+    "Switch",
+    "TimeExpressionType",
+    "Workflow",
+    "compact",
+]

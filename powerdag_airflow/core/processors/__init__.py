@@ -1,0 +1,138 @@
+"""Decides where a job runs and what runs it. docs/jobs.md describes each kind of job."""
+
+import difflib
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import ExecuteType, Job, ProcessorType
+from powerdag_airflow.core.processors import functions, interpolation, official, parameters
+from powerdag_airflow.core.processors.folders import Folders
+
+__all__ = ["check", "load", "only_native", "operator_of", "place"]
+
+_ELSEWHERE = '"runOn": "workers" (Java workers, through `powerdag gateway`) or "runOn": "server" (a PowerJob server)'
+
+
+def place(job: Job) -> str:
+    """Where the job runs: "airflow", "workers" or "server". No job falls back on another place."""
+    return job.run_on or "airflow"
+
+
+def only_native(job: Job) -> bool:
+    """Whether it is a Python function or an Airflow operator, which nothing but Airflow can run."""
+    if job.processor_type is ProcessorType.BUILT_IN:
+        return functions.is_reference(job.processor_info.strip())
+    return job.processor_type is ProcessorType.OPERATOR
+
+
+def check(job: Job, params: str, folders: Folders) -> list[str]:
+    """Warnings about a job with these parameters; raises BadInput if it cannot run. Imports no user code."""
+    if place(job) != "airflow":
+        _check_remote(job)
+        return []
+    warnings = _check_native(job)
+    if job.processor_type is ProcessorType.OPERATOR:
+        return warnings + _check_operator(job, params, folders)
+    if processor := official.find(job):
+        return warnings + official.check(processor, job, params)
+    functions.check(_function_of(job), folders)
+    return warnings
+
+
+def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
+    """The function, plain or async, that runs one attempt of a job."""
+    if place(job) != "airflow":
+        from powerdag_airflow.core.processors.remote import run_blocking
+
+        _check_remote(job)
+        return partial(run_blocking, job)
+    _check_native(job)
+    if job.processor_type is ProcessorType.OPERATOR:
+        raise JobFailed(f"the Airflow operator {job.processor_info} runs only in an Airflow task of its own")
+    if processor := official.find(job):
+        return official.load(processor, job)
+    function = functions.load(_function_of(job), folders)
+    return interpolation.around(function) if job.interpolate else function
+
+
+def operator_of(job: Job, params: str, folders: Folders) -> tuple[Any, dict[str, Any]]:
+    """The class of an Airflow-operator job, and its arguments."""
+    return functions.load(_operator_reference(job), folders), _operator_arguments(params)
+
+
+def _check_remote(job: Job) -> None:
+    if only_native(job):
+        raise BadInput(f'{job.processor_info} is Python, which Java workers cannot run; set "runOn": "airflow"')
+    if job.interpolate:
+        raise BadInput(
+            f'"interpolate" works only for jobs that run on Airflow, and this one has "runOn": "{job.run_on}"'
+        )
+    if job.run_on == "workers":
+        from powerdag_airflow.powerjob.gateway import remote
+
+        if faults := remote.check(job):
+            raise BadInput("; ".join(faults))
+
+
+def _check_native(job: Job) -> list[str]:
+    if job.execute_type is ExecuteType.BROADCAST:
+        raise BadInput(f"a broadcast job runs on every worker of its app, which Airflow cannot do; set {_ELSEWHERE}")
+    if job.designated_workers.strip():
+        raise BadInput(
+            f'"designatedWorkers" ties this job to {job.designated_workers.strip()}, so it must not run on '
+            f"Airflow's worker; set {_ELSEWHERE}, or remove the field"
+        )
+    if job.execute_type is not ExecuteType.STANDALONE:
+        return [f'"executeType" is {job.execute_type.name}, but on Airflow the job runs once, with no sub-tasks']
+    return []
+
+
+def _function_of(job: Job) -> str:
+    name = job.processor_info.strip()
+    if functions.is_reference(name):
+        return name
+    if mapped := functions.mapped_from(name):
+        return mapped
+    close = difflib.get_close_matches(name[:200], official.CLASSES, n=1, cutoff=0.95)
+    close += [known for known in official.CLASSES if known.endswith(f".{name}")]
+    raise BadInput(
+        f'nothing here can run "{name[:200]}"{f" (did you mean {close[0]}?)" if close else ""}. '
+        f'Set {_ELSEWHERE}; or name a Python function in "processorInfo", as module:function; '
+        f'or install a package that maps this name to one, in the entry point group "{functions.ENTRY_POINTS}"'
+    )
+
+
+def _operator_reference(job: Job) -> str:
+    reference = re.sub(r"\.(?=\w+\Z)", ":", name) if ":" not in (name := job.processor_info.strip()) else name
+    if not functions.is_reference(reference):
+        raise BadInput(
+            '"processorInfo" should be the full path of an operator class, '
+            "such as airflow.providers.standard.operators.bash.BashOperator"
+        )
+    return reference
+
+
+def _operator_arguments(params: str) -> dict[str, Any]:
+    arguments = parameters.read_object(params.strip() or "{}", '{"bash_command": "date"}', number=float)
+    if taken := sorted(arguments.keys() & {"task_id", "dag", "task_group"}):
+        raise BadInput(f'the operator\'s "{taken[0]}" comes from the workflow; remove it from the parameters')
+    return arguments
+
+
+def _check_operator(job: Job, params: str, folders: Folders) -> list[str]:
+    reference = _operator_reference(job)
+    _operator_arguments(params)
+    if job.interpolate:
+        raise BadInput('"interpolate" is not for Airflow operators: there is no telling how each argument is quoted')
+    try:
+        functions.check(reference, folders)
+    except BadInput as error:
+        # Airflow makes some of its modules as it is imported, so only the task can be sure.
+        if reference.startswith("airflow."):
+            return [f"{error}; is its provider installed?"]
+        raise
+    return []

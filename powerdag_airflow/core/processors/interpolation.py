@@ -1,0 +1,98 @@
+"""`${key}` and `{{ key }}` in the parameters of a job that sets "interpolate".
+
+Each processor decides how a value is quoted where it stands. A value is never searched for placeholders itself.
+"""
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.processors.parameters import text_of
+
+Context = Mapping[str, str]
+
+_KEY = r"[^\W\d][\w.-]{0,255}"
+PATTERN = rf"(?:\$\{{{_KEY}\}}|\{{\{{ {{0,4}}{_KEY} {{0,4}}\}}\}})"
+PLACEHOLDER = re.compile(PATTERN)
+_IN_JSON = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"?|{PATTERN}', re.DOTALL)
+
+
+def key_of(placeholder: str) -> str:
+    return placeholder.strip("${} ")
+
+
+def value_of(placeholder: str, context: Context) -> str:
+    """The text under a key. Where there is no such key, `order.items.0` reads into the JSON under `order`."""
+    key = key_of(placeholder)
+    if key in context:
+        return context[key]
+    first, *path = key.split(".")
+    with suppress(LookupError, TypeError, ValueError, RecursionError):
+        value = json.loads(context[first], parse_float=Decimal)
+        for step in path:
+            value = value[int(step) if isinstance(value, list) else step]
+        return text_of(value)
+    raise JobFailed(f'the parameters use {placeholder}, but the context has no "{key}"')
+
+
+def fill(template: str, context: Context, encode: Callable[[str], str] = str) -> str:
+    return PLACEHOLDER.sub(lambda match: encode(value_of(match[0], context)), template)
+
+
+def is_json(text: str) -> bool:
+    try:
+        json.loads(text, parse_constant=_refuse, parse_int=str)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def is_json_template(template: str) -> bool:
+    return is_json(PLACEHOLDER.sub("0", template))
+
+
+def fill_json(template: str, context: Context) -> str:
+    """Inside a string a value is escaped. Elsewhere it is one JSON value: itself if it is JSON, or else a string."""
+
+    def replace(match: re.Match[str]) -> str:
+        if match[0].startswith('"'):
+            return fill(match[0], context, lambda value: json.dumps(value, ensure_ascii=False)[1:-1])
+        value = value_of(match[0], context)
+        return value if is_json(value) else json.dumps(value, ensure_ascii=False)
+
+    return _IN_JSON.sub(replace, template)
+
+
+def around(function: Callable[[JobContext], Any]) -> Callable[[JobContext], Any]:
+    """A Python job that gets its parameters filled in."""
+
+    def plain(ctx: JobContext) -> Any:
+        with _filled(ctx):
+            return function(ctx)
+
+    async def awaiting(ctx: JobContext) -> Any:
+        with _filled(ctx):
+            return await function(ctx)
+
+    return awaiting if inspect.iscoroutinefunction(function) else plain
+
+
+@contextmanager
+def _filled(ctx: JobContext) -> Iterator[None]:
+    typed = ctx.job_params
+    structured = is_json_template(typed) and not PLACEHOLDER.fullmatch(typed.strip())
+    ctx.job_params = (fill_json if structured else fill)(typed, ctx.workflow_context)
+    try:
+        yield
+    finally:
+        ctx.job_params = typed  # Or a second try would look for placeholders in the values.
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)

@@ -1,0 +1,197 @@
+"""HttpProcessor: one request. As in PowerJob, only the status 200 is a success."""
+
+import html
+import json
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import quote, quote_plus, urlsplit
+
+from pydantic import Field
+
+from powerdag_airflow.core import connections, limits, masking
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.processors import interpolation, parameters
+from powerdag_airflow.core.processors.interpolation import PLACEHOLDER, Context
+
+if TYPE_CHECKING:
+    from powerdag_airflow.core.processors.http_call import Reply
+
+RESULT_BODY_CHARS = limits.MIB
+
+_EXAMPLE = '{"method": "GET", "url": "https://example.com/ping"}'
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~\w-]+", re.ASCII)
+_CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f]")
+_ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
+_ENCODERS: dict[str, Callable[[str], str]] = {"urlencoded": quote_plus, "xml": html.escape, "html": html.escape}
+
+
+class Request(parameters.Parameters):
+    method: str = "GET"
+    url: str
+    media_type: str = ""
+    body: Annotated[str, parameters.AsText] = ""
+    headers: dict[str, Annotated[str, parameters.AsText]] = Field(default={})
+    timeout: float = Field(default=60, ge=0, le=1e8)
+
+    # Ours.
+    conn_id: str = ""
+    append: dict[str, str] = Field(default={})
+
+
+def check(params: str, interpolate: bool) -> list[str]:
+    request = _read(params, interpolate)
+    warnings = request.unused()
+    if (method := _method(request)) not in ("GET", "POST", "PUT", "DELETE"):
+        warnings.append(f"PowerJob sends a {method} request as GET; here it is sent as {method}")
+    return warnings
+
+
+def run(ctx: JobContext, params: str, interpolate: bool) -> str:
+    from powerdag_airflow.core.processors import http_call
+
+    request = _read(params, interpolate)
+    context = ctx.workflow_context if interpolate else None
+    method, url, headers, auth = _method(request), request.url.strip(), dict(request.headers), None
+    if context is not None:
+        url = _filled_url(url, context)
+        headers = {name: interpolation.fill(value, context, _header_value) for name, value in headers.items()}
+    if request.conn_id:
+        base, extra, auth = _connection(request.conn_id)
+        if "authorization" in map(str.lower, headers):  # httpx would put the login in its place.
+            auth = None
+        url, headers = f"{base}/{url.lstrip('/')}", _merged(extra, headers)
+    body, media_type = _body(request, context)
+    if media_type:
+        headers = _merged(headers, {"Content-Type": media_type})
+    # The address as typed: filled in, it may hold a token.
+    label = masking.mask(f"{method} {request.url}", masking.secrets_in(params))
+    ctx.log.info("%s", label)
+    call = http_call.Call(method, _with_scheme(url), headers, body, auth, request.timeout, label)
+    reply = http_call.send(call, ctx)
+    shown = reply.text[:RESULT_BODY_CHARS]
+    result = f"code:{reply.code}, body:{shown}" + ("" if reply.whole and shown == reply.text else "[cut short]")
+    if reply.code != 200:
+        raise JobFailed(result)
+    _append(request, reply, ctx)
+    return result
+
+
+def _read(params: str, interpolate: bool) -> Request:
+    request = Request.of(parameters.read_object(params, _EXAMPLE))
+    url = request.url.strip()
+    if not _TOKEN.fullmatch(_method(request)):
+        raise BadInput(f"{request.method!r} is not an HTTP method")
+    for name, value in (*request.headers.items(), ("mediaType", request.media_type)):
+        if not _TOKEN.fullmatch(name) or _CONTROL.search(value):
+            raise BadInput(f"the header {name!r} holds a line break or another character that HTTP does not allow")
+    if request.conn_id:
+        if re.match(r"\w+://", url):
+            raise BadInput('with "connId", the host comes from the connection, and "url" should be a path')
+    else:
+        _check_address(url, interpolate)
+    if interpolate and PLACEHOLDER.search(request.body) and "multipart/" in _media_type(request, True).lower():
+        raise BadInput("values cannot be put into a multipart body")
+    for key, expression in request.append.items():
+        _expression(key, expression)
+    return request
+
+
+def _check_address(url: str, interpolate: bool) -> None:
+    origin = _ORIGIN.match(url)
+    if interpolate and origin and PLACEHOLDER.search(origin[0]):
+        raise BadInput('a context value must not choose the host of "url"; use values after the first "/"')
+    try:
+        parts = urlsplit(_with_scheme(url))
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return
+    except ValueError:
+        pass
+    raise BadInput(f'"url" should be an http or https address, not {url[:200]!r}')
+
+
+def _method(request: Request) -> str:
+    return request.method.strip().upper()
+
+
+def _with_scheme(url: str) -> str:
+    return url if re.match(r"\w+://", url) else f"http://{url}"
+
+
+def _merged(headers: dict[str, str], winning: dict[str, str]) -> dict[str, str]:
+    names = {name.lower() for name in winning}
+    return {name: value for name, value in headers.items() if name.lower() not in names} | winning
+
+
+def _connection(conn_id: str) -> tuple[str, dict[str, str], tuple[str, str] | None]:
+    """The base address, headers and login of a connection, read as Airflow's HTTP provider reads them."""
+    connection = connections.get(conn_id)
+    options = ("timeout", "verify", "verify_ssl", "cert", "proxies", "proxy", "stream", "max_redirects", "trust_env")
+    headers = {name: str(value) for name, value in connection.extra_dejson.items() if name not in options}
+    auth = (connection.login, connection.password or "") if connection.login else None
+    return str(connections.url_of(connection)).rstrip("/"), headers, auth
+
+
+def _filled_url(url: str, context: Context) -> str:
+    filled = interpolation.fill(url, context, lambda value: quote(value, safe="", errors="replace"))
+    # Clients and servers resolve these segments even when they are encoded, and many drop an empty one.
+    for typed, segment in zip(*(re.split("[?#]", text)[0].split("/") for text in (url, filled)), strict=True):
+        if segment in ("", ".", "..") and typed != segment:
+            raise JobFailed(f'{typed} in "url" is {segment!r}, which would lead to another path')
+    return filled
+
+
+def _header_value(value: str) -> str:
+    if _CONTROL.search(value):
+        raise JobFailed("a context value that holds a line break or a control character cannot go into a header")
+    return value
+
+
+def _media_type(request: Request, interpolate: bool) -> str:
+    is_json = interpolation.is_json_template if interpolate else interpolation.is_json
+    if request.media_type:
+        return request.media_type
+    typed = [value for name, value in request.headers.items() if name.lower() == "content-type"]
+    return typed[0] if typed else "application/json" if is_json(request.body or "{}") else "text/plain"
+
+
+def _body(request: Request, context: Context | None) -> tuple[bytes | None, str]:
+    if _method(request) in ("GET", "HEAD"):
+        return None, ""
+    body, media_type = request.body or "{}", _media_type(request, context is not None)
+    if context is not None:
+        kind = media_type.lower()
+        encode = next((encoder for word, encoder in _ENCODERS.items() if word in kind), str)
+        body = interpolation.fill_json(body, context) if "json" in kind else interpolation.fill(body, context, encode)
+    charset = re.search(r'charset="?([\w-]+)', media_type, re.IGNORECASE)
+    try:
+        data = body.encode(charset[1] if charset else "utf-8")
+    except (LookupError, UnicodeError) as error:
+        raise JobFailed(f"the body cannot be sent as {media_type}: {error}") from None
+    return data, media_type if charset else f"{media_type}; charset=utf-8"
+
+
+def _expression(key: str, expression: str) -> Any:
+    import jmespath
+
+    try:
+        return jmespath.compile(expression)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f'"append" for "{key}" is not JMESPath: {str(error).splitlines()[0]}') from None
+
+
+def _append(request: Request, reply: "Reply", ctx: JobContext) -> None:
+    if not request.append:
+        return
+    if not reply.whole:
+        raise JobFailed("the reply is too large to append from")
+    body = json.loads(reply.text) if interpolation.is_json(reply.text) else reply.text
+    for key, expression in request.append.items():
+        try:
+            value = _expression(key, expression).search({"code": reply.code, "headers": reply.headers, "body": body})
+        except (ValueError, TypeError) as error:
+            raise JobFailed(f'"{key}" could not be taken from the reply: {error}') from None
+        if value is None:
+            raise JobFailed(f'the reply has nothing at {expression}, for "{key}"; its body is {reply.text[:1000]}')
+        ctx.append(key, value)

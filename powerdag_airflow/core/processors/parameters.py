@@ -1,0 +1,91 @@
+"""Reads the JSON parameters of PowerJob's processors as leniently as fastjson, its parser, does."""
+
+import json
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError
+from pydantic.alias_generators import to_camel
+
+from powerdag_airflow.core.errors import BadInput
+
+Kind = TypeVar("Kind", bound="Parameters")
+
+_LENIENT = re.compile(
+    r"""(?P<string>"[^"\\]*(?:\\.[^"\\]*)*"?)|'(?P<single>[^'\\]*(?:\\.[^'\\]*)*)'?|(?P<word>[\w$.+-]+)(?P<colon>\s*:)?"""
+    r"|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[}\]])",
+    re.DOTALL,
+)
+
+
+def read(text: str, example: str, number: Callable[[str], object] = Decimal) -> Any:
+    """JSON that may have single quotes, bare keys, comments and trailing commas. Fractions keep their digits."""
+    text = text.removeprefix("\ufeff")
+    try:
+        try:
+            return json.loads(text, strict=False, parse_float=number)
+        except ValueError:
+            return json.loads(_LENIENT.sub(_standard, text), strict=False, parse_float=number)
+    except (ValueError, RecursionError) as error:
+        cause = f"are not JSON ({error})" if text.strip() else "are empty"
+        raise BadInput(f"the parameters {cause}; they should look like {example}") from None
+
+
+def read_object(text: str, example: str, number: Callable[[str], object] = Decimal) -> dict[str, Any]:
+    found = read(text, example, number)
+    if not isinstance(found, dict):
+        raise BadInput(f"the parameters should be a JSON object, such as {example}")
+    return found
+
+
+def text_of(value: object) -> str:
+    """Text as it is, and anything else that `read` gives as compact JSON."""
+    try:
+        return value if isinstance(value, str) else _dump(value)
+    except RecursionError:
+        raise BadInput("the parameters are nested too deeply") from None
+
+
+AsText = PlainValidator(text_of)
+
+
+class Parameters(BaseModel):
+    """The fields of one processor. Names match in any letter case, and a null or "" counts as absent."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel, defer_build=True, extra="allow")
+
+    @classmethod
+    def of(cls: type[Kind], fields: dict[str, Any]) -> Kind:
+        names = {_plain(name): to_camel(name) for name in cls.model_fields}
+        try:
+            return cls.model_validate({names.get(_plain(k), k): v for k, v in fields.items() if v not in (None, "")})
+        except ValidationError as error:
+            faults = (f'parameter "{".".join(map(str, e["loc"]))}": {e["msg"].lower()}' for e in error.errors())
+            raise BadInput("; ".join(faults)) from None
+
+    def unused(self) -> list[str]:
+        """A warning for each field that the processor does not know."""
+        return [f'the parameter "{name}" is unknown, and has no effect' for name in self.model_extra or ()]
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
+
+
+def _standard(match: re.Match[str]) -> str:
+    if match["single"] is not None:
+        swaps = {"\\'": "'", '"': '\\"'}
+        return '"' + re.sub(r'\\.|"', lambda found: swaps.get(found[0], found[0]), match["single"]) + '"'
+    if match["colon"]:
+        return f'"{match["word"]}":'
+    return match["string"] or match["word"] or ""
+
+
+def _dump(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_dump(key)}:{_dump(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_dump, value)) + "]"
+    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)

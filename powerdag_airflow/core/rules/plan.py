@@ -1,0 +1,112 @@
+"""A workflow that is ready to run: checked, with its jobs and children found."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from powerdag_airflow.core import limits, masking
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job, Node, ProcessorType, Workflow
+from powerdag_airflow.core.rules.graph import Graph
+
+TOO_DEEP = f"workflows are nested deeper than the limit of {limits.WORKFLOW_NESTING} levels"
+_OPERATOR = ProcessorType.OPERATOR
+_SCRIPTS = (ProcessorType.SHELL, ProcessorType.PYTHON)
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """A node with what it runs. A decision has neither a job nor a child."""
+
+    node: Node
+    name: str
+    params: str = ""
+    job: Job | None = None
+    child: Plan | None = None
+    folders: tuple[Path, ...] = ()
+    """Where the job's module is looked for."""
+    pool: tuple[str, int] | None = None
+    """The name and size of the pool that holds the job back: a named one, or its maxInstanceNum."""
+    function: Callable[[JobContext], Any] | None = None
+    """The job itself, in a graph built in code."""
+    id: int = field(init=False)
+    is_job: bool = field(init=False)
+    """Whether it is an enabled job. The engine reads these two for every node, and a model's fields are slow."""
+
+    def __post_init__(self) -> None:
+        self.id, self.is_job = self.node.node_id, self.job is not None and self.node.enable
+
+    def secrets(self) -> set[str]:
+        """The passwords in its parameters, and in its job's script where that is in `processorInfo`."""
+        found = masking.secrets_in(self.params) if self.params else set()
+        if self.job and self.job.processor_type in _SCRIPTS:
+            return found | masking.secrets_in(self.job.processor_info)
+        return found
+
+    @property
+    def fused(self) -> bool:
+        """Whether its child runs inside the node's own task."""
+        return self.child is not None and (self.node.execution or self.child.workflow.execution) == "fused"
+
+
+@dataclass(eq=False)
+class Plan:
+    dag_id: str
+    path: Path
+    workflow: Workflow
+    graph: Graph
+    steps: dict[int, Step]
+    depth: int = 0
+    """How many levels of workflows are nested below it."""
+    size: int = 0
+    """How many nodes one run has, counting those of its children."""
+
+    def measure(self) -> None:
+        """Sets `depth` and `size` from the steps. Raises BadInput past their limits."""
+        children = [step.child for step in self.steps.values() if step.child]
+        self.depth = max((child.depth + 1 for child in children), default=0)
+        self.size = len(self.steps) + sum(child.size for child in children)
+        if self.depth > limits.WORKFLOW_NESTING:
+            raise BadInput(TOO_DEEP)
+        if self.size > limits.NESTED_NODES:
+            raise BadInput(f"with its children it has {self.size:,} nodes, over the limit of {limits.NESTED_NODES:,}")
+
+    @cached_property
+    def first_operator(self) -> tuple[Plan, Step] | None:
+        """A job, here or in a child, that is an Airflow operator."""
+        jobs = ((plan, step) for plan in self.family() for step in plan.steps.values() if step.is_job)
+        return next((each for each in jobs if each[1].job and each[1].job.processor_type is _OPERATOR), None)
+
+    def secrets(self) -> set[str]:
+        return {secret for plan in self.family() for step in plan.steps.values() for secret in step.secrets()}
+
+    def family(self) -> Iterator[Plan]:
+        """This plan and every one that it can call, each once."""
+        found, seen = [self], {self}
+        for plan in found:
+            yield plan
+            for step in plan.steps.values():
+                if step.child and step.node.enable and step.child not in seen:
+                    seen.add(step.child)
+                    found.append(step.child)
+
+
+def pool_of(job: Job, pools: Mapping[str, int]) -> tuple[str, int] | None:
+    """Raises BadInput for a pool that `pools` does not declare."""
+    if job.max_instance_num > 0:
+        if job.pool:
+            raise BadInput(f'job {job.id} has both a "pool" and a "maxInstanceNum"; keep one')
+        # Copies of one job in several files share a cap, and unrelated jobs that have one id do not.
+        identity = zlib.crc32(f"{job.app_id} {job.job_name} {job.processor_info}".encode())
+        return f"powerdag_job_{job.id}_{identity:08x}", job.max_instance_num
+    if not job.pool:
+        return None
+    if job.pool not in pools:
+        raise BadInput(f'pool "{job.pool}" has no size; add "pools": {{"{job.pool}": 2}} to the workflow')
+    return job.pool, pools[job.pool]

@@ -1,0 +1,65 @@
+"""The results of a node's direct predecessors, as jobs and decisions read them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import deepcopy
+from typing import Any
+
+from powerdag_airflow.core.errors import JobFailed
+
+Found = Iterable[tuple[str, str, Any]]
+"""The task_id, name and result of each predecessor that ran."""
+
+
+class Upstream(Mapping[str, Any]):
+    """By task_id and by node name. Nothing is fetched until it is first read."""
+
+    __slots__ = ("_find", "_index", "_node")
+
+    def __init__(self, find: Callable[[Any], Found], node: Any) -> None:
+        self._find, self._node = find, node
+        self._index: tuple[dict[str, Any], dict[str, list[str]]] | None = None
+
+    @property
+    def by_task_id(self) -> dict[str, Any]:
+        """Each result once, for a join that sums or lists them."""
+        return self._load()[0]
+
+    @property
+    def ambiguous(self) -> frozenset[str]:
+        """The names that several predecessors share."""
+        return frozenset(name for name, tasks in self._load()[1].items() if len(tasks) > 1)
+
+    def _load(self) -> tuple[dict[str, Any], dict[str, list[str]]]:
+        if self._index is None:
+            found = list(self._find(self._node))
+            # Copied, so that one reader cannot change what the next one sees.
+            results = {task: deepcopy(result) for task, _, result in found}
+            keys = {task: [task] for task in results}
+            for task, name, _ in found:
+                if name not in results:
+                    keys.setdefault(name, []).append(task)
+            self._index = results, keys
+        return self._index
+
+    def __getitem__(self, key: str) -> Any:
+        results, keys = self._load()
+        if len(keys[key]) > 1:
+            raise JobFailed(f'several predecessors are named "{key}"; read them as {" and ".join(keys[key][:5])}')
+        return results[keys[key][0]]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._load()[1]
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for key, tasks in self._load()[1].items() if len(tasks) == 1)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        results, keys = self._load()
+        names = {task: key for key, tasks in keys.items() for task in tasks}
+        return Upstream, (list, [(task, names[task], result) for task, result in results.items()])

@@ -1,0 +1,132 @@
+"""A workflow's schedule: an expression, the time zone that it is read in, and its life cycle."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from functools import lru_cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import LifeCycle, TimeExpressionType, Workflow
+from powerdag_airflow.core.schedules import cron_parser, daily
+from powerdag_airflow.core.schedules.cron import Cron
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_MILLISECOND = timedelta(milliseconds=1)
+_HORIZON = (datetime(2100, 1, 2, tzinfo=timezone.utc) - _EPOCH) // _MILLISECOND  # Cron's years end with 2099.
+_ZONE_LINE = '"timezone": "Asia/Shanghai"'
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Plain values, so that it can be stored and made again. Raises BadInput where they are not usable."""
+
+    kind: str
+    """CRON or DAILY_TIME_INTERVAL."""
+    expression: str
+    zone: str
+    start: int | None = None
+    end: int | None = None
+    """The life cycle in epoch milliseconds, both ends included."""
+
+    def __post_init__(self) -> None:
+        _rule(self.kind, self.expression)
+        _zone(self.zone)
+        for name, value in (("start", self.start), ("end", self.end)):
+            if value is not None and 10**9 <= value < 10**10:
+                raise BadInput(f"lifeCycle.{name} looks like seconds; it is in milliseconds, so write {value}000")
+        if self.start is not None and self.end is not None and self.start > self.end:
+            raise BadInput("lifeCycle.start is after lifeCycle.end")
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Where it fires at other times than it does in PowerJob."""
+        return _rule(self.kind, self.expression).warnings
+
+    @property
+    def summary(self) -> str:
+        text = self.expression if self.kind == "CRON" else str(_rule(self.kind, self.expression))
+        return f"{' '.join(text.split())} ({self.zone})"
+
+    @property
+    def description(self) -> str:
+        limits = (("from", self.start), ("until", self.end))
+        shown = (f"{word} {self._local(at):%Y-%m-%d %H:%M:%S}" for word, at in limits if at and 0 < at < _HORIZON)
+        return ", ".join([self.summary, *shown])
+
+    def next_after(self, moment: datetime, last: datetime | None = None) -> datetime | None:
+        """The first fire time after an aware `moment`, or None if there is none.
+
+        `last` is an earlier fire time, from which a daily time interval goes on counting.
+        """
+        rule, zone, after = _rule(self.kind, self.expression), _zone(self.zone), max(_milliseconds(moment), 0)
+        start = max(self.start or 0, 0)
+        end = _HORIZON if self.end is None else min(self.end, _HORIZON)
+        if max(after, start) > end:
+            return None
+        found = rule.first_from(start, zone) if start else after
+        if found is not None and found <= after:
+            previous = _milliseconds(last) if last else None
+            found = rule.next_after(after, zone, previous if previous and previous >= start else None)
+        return self._local(found) if found is not None and found <= end else None
+
+    def times_after(self, moment: datetime) -> Iterator[datetime]:
+        """Every fire time after `moment`, in order."""
+        found = self.next_after(moment)
+        while found:
+            yield found
+            found = self.next_after(found, last=found)
+
+    def localize(self, moment: datetime) -> datetime:
+        """`moment`, taken to be on the schedule's clock if it has no offset of its own."""
+        return moment if moment.tzinfo else moment.replace(tzinfo=_zone(self.zone))
+
+    def _local(self, at: int) -> datetime:
+        local = (_EPOCH + at * _MILLISECOND).astimezone(_zone(self.zone))
+        # A fixed offset, since Python compares two times of one zone by their readings, which an hour can repeat.
+        return local.replace(tzinfo=timezone(local.utcoffset() or timedelta()), fold=0)
+
+
+def schedule_of(workflow: Workflow) -> Schedule | None:
+    """The schedule that a workflow declares, enabled or not; None if it runs only when called. Raises BadInput."""
+    kind = workflow.time_expression_type
+    if kind in (TimeExpressionType.API, TimeExpressionType.WORKFLOW):
+        return None
+    if kind in (TimeExpressionType.FIXED_RATE, TimeExpressionType.FIXED_DELAY):
+        raise BadInput(
+            f"a workflow cannot have a {kind.name} schedule; write "
+            '"timeExpressionType": "CRON", "timeExpression": "0/30 * * * * ?" for every 30 seconds, say'
+        )
+    if not workflow.time_expression.strip():
+        raise BadInput(f'a {kind.name} schedule needs a "timeExpression"')
+    life = workflow.life_cycle or LifeCycle()
+    return Schedule(kind.name, workflow.time_expression, workflow.timezone.strip(), life.start, life.end)
+
+
+@lru_cache(maxsize=4096)
+def _rule(kind: str, expression: str) -> Cron | daily.DailyInterval:
+    return cron_parser.parse(expression) if kind == "CRON" else daily.parse(expression)
+
+
+@lru_cache(maxsize=256)
+def _zone(name: str) -> ZoneInfo:
+    if not name:
+        raise BadInput(
+            f"a scheduled workflow needs the time zone of its PowerJob server; add a line such as {_ZONE_LINE} "
+            'to the workflow, or to "defaults" in powerdag.json'
+        )
+    try:
+        if name != "localtime":  # That one is a file too, but differs from machine to machine.
+            return ZoneInfo(name)
+    except (KeyError, ValueError, OSError, TypeError, ImportError, RecursionError):
+        pass
+    # A guess at "GMT+8" would be Etc/GMT+8, which is eight hours behind UTC.
+    known = {zone.lower(): zone for zone in available_timezones() if "GMT" not in zone and zone != "localtime"}
+    close = difflib.get_close_matches(name[:100].lower(), known, n=1, cutoff=0.75)
+    line = f'"timezone": "{known[close[0]]}"' if close else _ZONE_LINE
+    raise BadInput(f'"{name[:100]}" is not an IANA time zone; write a line such as {line}')
+
+
+def _milliseconds(moment: datetime) -> int:
+    return round(moment.replace(microsecond=0).timestamp()) * 1000 + moment.microsecond // 1000

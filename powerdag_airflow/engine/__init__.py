@@ -1,6 +1,0 @@
-"""Runs a whole workflow in this process, each node as soon as its own predecessors have finished."""
-
-from powerdag_airflow.engine.events import Event, Listener
-from powerdag_airflow.engine.execution import Execution, Interrupted, run, run_async
-
-__all__ = ["Event", "Execution", "Interrupted", "Listener", "run", "run_async"]

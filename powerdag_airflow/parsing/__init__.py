@@ -1,0 +1,1 @@
+"""Workflow files as Airflow DAGs."""

@@ -1,0 +1,62 @@
+"""The DAG itself: its schedule, caps, trigger form and edges."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import DAG, Param
+
+from powerdag_airflow.core.model import TimeExpressionType
+from powerdag_airflow.core.model.settings import workflow_settings
+from powerdag_airflow.core.rules import Plan
+from powerdag_airflow.parsing.translator import text
+from powerdag_airflow.parsing.translator.tasks import add_tasks
+from powerdag_airflow.runs.outline import TAG, outline_of
+
+NO_CAP = 1_000_000  # To Airflow, zero would mean that nothing starts.
+
+
+def translate(plan: Plan, file: str = "") -> DAG:
+    """`file` is the workflow file's path inside the dags folder, for the editor."""
+    workflow = plan.workflow
+    given, task_defaults = workflow_settings(workflow.airflow)
+    timetable = _timetable(plan)
+    init_params = Param(
+        None,
+        type=["null", "string", "object", "array", "number", "boolean"],
+        title="Init params",
+        description='A JSON object becomes the context. Anything else is stored in it under "initParams".',
+    )
+    settings: dict[str, Any] = {
+        "dag_display_name": text.line(workflow.wf_name) or plan.dag_id,
+        "description": text.line(workflow.wf_description, 2000) or None,
+        "schedule": timetable,
+        "catchup": False,
+        "max_active_runs": min(workflow.max_wf_instance_num, NO_CAP) if workflow.max_wf_instance_num > 0 else NO_CAP,
+        "dagrun_timeout": timedelta(milliseconds=workflow.time_limit) if workflow.time_limit > 0 else None,
+        # With no schedule it runs only when asked, and paused it could not even be called as a child.
+        "is_paused_upon_creation": None if timetable else False,
+        "auto_register": False,
+    }
+    if "doc_md" in given:
+        given["doc_md"] += "\n"  # Airflow would open text that ends in ".md" as a file.
+    given["tags"] = {TAG, *given.get("tags", ())}
+    dag = DAG(plan.dag_id, **settings | given)
+    first = add_tasks(dag, plan, task_defaults)
+    dag.params["initParams"] = init_params  # Only now, or Airflow would copy it twice for each task.
+    first.doc_json = json.dumps(outline_of(plan, file), ensure_ascii=False, separators=(",", ":"))
+    if workflow.alarms:
+        from powerdag_airflow import notifications
+
+        notifications.attach(dag, plan)
+    return dag
+
+
+def _timetable(plan: Plan) -> Any:
+    if plan.workflow.time_expression_type is TimeExpressionType.API or not plan.workflow.enabled:
+        return None
+    from powerdag_airflow.core.schedules import schedule_of
+    from powerdag_airflow.timetables.powerjob import PowerJobTimetable
+
+    schedule = schedule_of(plan.workflow)
+    return schedule and PowerJobTimetable(schedule, plan.dag_id)

@@ -1,0 +1,45 @@
+"""What Airflow and the gateway say to each other."""
+
+from pydantic import BaseModel, Field
+
+from powerdag_airflow.core.model.fields import DispatchStrategy, ExecuteType, ProcessorType
+
+DEFAULT_PORT = 7700
+
+
+class Order(BaseModel):
+    """One attempt of a job. Fields that a Job also has mean the same."""
+
+    app_name: str = Field(min_length=1, max_length=255)
+    job_id: int = 0
+    wf_instance_id: int | None = None
+    job_params: str = ""
+    context: dict[str, str] = {}
+
+    processor_type: ProcessorType = ProcessorType.BUILT_IN
+    processor_info: str
+    execute_type: ExecuteType = ExecuteType.STANDALONE
+    concurrency: int = 5
+    task_retry_num: int = 0
+    instance_time_limit: int = 0
+    log_config: dict[str, object] = {}
+    advanced_runtime_config: dict[str, object] = {}
+
+    designated_workers: str = ""
+    max_worker_count: int = 0
+    min_cpu_cores: float = 0
+    min_memory_space: float = 0
+    min_disk_space: float = 0
+    dispatch_strategy: DispatchStrategy = DispatchStrategy.HEALTH_FIRST
+    dispatch_strategy_config: str = ""
+
+
+class Standing(BaseModel):
+    """How a job stands. It is done only once the reader has all of its log."""
+
+    done: bool = False
+    succeeded: bool = False
+    result: str = ""
+    appended: dict[str, str] = {}
+    log: list[str] = []
+    cursor: int = 0

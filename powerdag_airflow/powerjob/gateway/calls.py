@@ -1,0 +1,92 @@
+"""Every connection that the gateway opens. Each goes through the check of the allowed networks."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Mapping
+
+import httpx
+
+from powerdag_airflow.powerjob.gateway import limits
+from powerdag_airflow.powerjob.gateway.networks import Networks, Refused
+
+_SECONDS = 20
+
+
+class NotSent(Exception):
+    """The request surely did not reach the worker."""
+
+
+class NoAnswer(Exception):
+    """The worker may or may not have acted on the request."""
+
+
+class Rejected(Exception):
+    """The worker answered with an error."""
+
+
+_FAILURES = (NotSent, NoAnswer, Rejected)
+
+
+class WorkerCalls:
+    def __init__(self, networks: Networks) -> None:
+        self._networks = networks
+        self._http = httpx.AsyncClient(
+            trust_env=False,  # A proxy is an address outside the networks.
+            headers={"Accept-Encoding": "identity"},
+            timeout=httpx.Timeout(None, connect=3),
+            # Only on a new connection does a failure tell whether the request was sent.
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        )
+        self._turns = asyncio.Semaphore(200)
+
+    async def run(self, worker: str, request: Mapping[str, object]) -> None:
+        await self._post(worker, "runJob", request)
+
+    async def stop(self, worker: str, instance_id: int) -> None:
+        with contextlib.suppress(*_FAILURES):
+            await self._post(worker, "stopInstance", {"instanceId": instance_id})
+
+    async def holds(self, worker: str, instance_id: int) -> bool | None:
+        """Whether the worker has this job, or None if it does not say."""
+        try:
+            answer = json.loads(await self._post(worker, "queryInstanceStatus", {"instanceId": instance_id}))
+            return bool(answer["success"])
+        except (*_FAILURES, ValueError, LookupError, TypeError):
+            return None
+
+    async def answers_ping(self, address: str) -> bool:
+        """A starting worker asks for this, to learn which of its network cards the gateway can reach."""
+        try:
+            return await asyncio.wait_for(self._ping(address), 2)
+        except (Refused, OSError, EOFError, asyncio.TimeoutError):
+            return False
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _ping(self, address: str) -> bool:
+        reader, writer = await asyncio.open_connection(*await self._networks.endpoint(address))
+        with contextlib.closing(writer):
+            return await reader.readexactly(4) == b"pong"  # The worker speaks first.
+
+    async def _post(self, worker: str, handler: str, body: Mapping[str, object]) -> bytes:
+        try:
+            async with self._turns:
+                host, port = await self._networks.endpoint(worker)
+                return await asyncio.wait_for(self._exchange(f"http://{host}:{port}/worker/{handler}", body), _SECONDS)
+        except (Refused, httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise NotSent(str(error) or "the connection timed out") from None
+        except (httpx.HTTPError, asyncio.TimeoutError) as error:
+            raise NoAnswer(str(error) or type(error).__name__) from None
+
+    async def _exchange(self, url: str, body: Mapping[str, object]) -> bytes:
+        async with self._http.stream("POST", url, json=body) as response:
+            if response.status_code != httpx.codes.OK:
+                raise Rejected(f"HTTP {response.status_code} {response.reason_phrase}")
+            answer = bytearray()
+            async for chunk in response.aiter_raw():
+                answer += chunk
+                if len(answer) > limits.SMALL_BODY_BYTES:
+                    raise NoAnswer("the answer is too long")
+            return bytes(answer)

@@ -1,0 +1,17 @@
+"""The gateway's bounds. docs/java-workers.md lists them for users."""
+
+from powerdag_airflow.core.limits import MIB
+
+BODY_BYTES = 64 * MIB
+SMALL_BODY_BYTES = MIB
+WORKERS = 10_000
+ACTIVE_JOBS = 10_000
+LOG_LINE_CHARS = 65_536
+LOG_CHARS = 16 * MIB
+LOG_PAGE_CHARS = MIB
+
+KEEP_SECONDS = 7 * 24 * 3600
+# Past the first size, finished jobs are forgotten after the shorter time. Past the second, nothing new is taken.
+CROWDED_BYTES = 1024 * MIB
+CROWDED_KEEP_SECONDS = 3600
+FULL_BYTES = 2048 * MIB

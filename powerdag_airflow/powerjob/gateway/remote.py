@@ -1,0 +1,141 @@
+"""Airflow's side of the gateway: the Remote protocol for jobs with "runOn": "workers"."""
+
+import hashlib
+import re
+import ssl
+import time
+from functools import cache, lru_cache
+
+import httpx
+from pydantic import ValidationError
+
+from powerdag_airflow.core import connections
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import Job, ProcessorType
+from powerdag_airflow.core.processors.remote import Handle, Poll
+from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, Order, Standing
+from powerdag_airflow.powerjob.gateway.cluster import id_of
+
+DEFAULT_CONN_ID = "powerdag_gateway"
+
+# How long each call bears with a gateway that is down.
+START_PATIENCE = 30.0
+STOP_PATIENCE = 10.0
+POLL_PATIENCE = 3600.0
+
+_CONNECTION_SECONDS = 30
+
+
+class _Outage(JobFailed):
+    """The gateway did not answer, which may pass."""
+
+
+class _NoConnection(JobFailed):
+    """Airflow also says this of a connection that it cannot look up just now."""
+
+
+def check(job: Job) -> list[str]:
+    """Why this job cannot run on Java workers."""
+    faults = []
+    if not job.app_name.strip():
+        faults.append('a job that runs on Java workers needs "appName", the workers\' powerjob.worker.app-name')
+    if job.processor_type is ProcessorType.OPERATOR:
+        faults.append('an Airflow operator cannot run on Java workers; set "runOn": "airflow"')
+    if job.processor_type is ProcessorType.EXTERNAL and re.match(r"\d+#", job.processor_info):
+        faults.append(
+            "the gateway does not serve container jars; put the class on the workers' class path and make the job "
+            'BUILT_IN, or set "runOn": "server"'
+        )
+    return faults
+
+
+def start(job: Job, ctx: JobContext, key: str) -> Handle:
+    if faults := check(job):
+        raise JobFailed("; ".join(faults))
+    try:
+        order = Order.model_validate(
+            {name: getattr(job, name) for name in Order.model_fields.keys() & Job.model_fields.keys()}
+            | {
+                "app_name": job.app_name.strip(),
+                "job_id": (job.id or 0) % 2**63,
+                "wf_instance_id": id_of(ctx.run_key) if ctx.run_key else None,
+                "job_params": ctx.job_params,
+                "context": dict(ctx.workflow_context),
+            }
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise JobFailed(f"the job cannot be sent to the gateway: {first['loc'][0]}: {first['msg']}") from None
+    handle = {"connId": job.conn_id or DEFAULT_CONN_ID, "key": hashlib.sha256(key.encode()).hexdigest(), "cursor": 0}
+    _insist(START_PATIENCE, handle, "PUT", body=order.model_dump_json())
+    return handle
+
+
+def poll(handle: Handle) -> Poll:
+    try:
+        answer = _call(handle, "GET", f"?cursor={handle['cursor']}")
+    except (_Outage, _NoConnection) as outage:
+        if "downSince" not in handle:
+            return Poll(handle | {"downSince": time.time()}, log=(f"Still waiting, though {outage}",))
+        if time.time() - handle["downSince"] > POLL_PATIENCE:
+            raise JobFailed(f"{outage}; it has been down for {POLL_PATIENCE / 60:g} minutes") from None
+        return Poll(handle)
+    standing = Standing.model_validate_json(answer)
+    moved = {"connId": handle["connId"], "key": handle["key"], "cursor": standing.cursor}
+    return Poll(moved, standing.done, standing.succeeded, standing.result, standing.appended, tuple(standing.log))
+
+
+def stop(handle: Handle) -> None:
+    _insist(STOP_PATIENCE, handle, "POST", "/stop")
+
+
+def _insist(patience: float, handle: Handle, method: str, suffix: str = "", body: str | None = None) -> None:
+    """Call until the gateway answers. The key makes a repeated call harmless."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            _call(handle, method, suffix, body)
+            return
+        except _Outage:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.5)
+
+
+def _call(handle: Handle, method: str, suffix: str, body: str | None = None) -> bytes:
+    conn_id = handle["connId"]
+    url, token = _gateway(conn_id, int(time.monotonic() / _CONNECTION_SECONDS))
+    gateway = f'the gateway at {url} (connection "{conn_id}")'
+    headers = {b"Authorization": f"Bearer {token}".encode(), b"Content-Type": b"application/json"}
+    try:
+        response = _http().request(method, f"{url}/api/jobs/{handle['key']}{suffix}", content=body, headers=headers)
+    except httpx.HTTPError as error:
+        raise _Outage(f"{gateway} cannot be reached: {str(error) or type(error).__name__}") from None
+    if response.is_server_error:
+        raise _Outage(f"{gateway} answers with status {response.status_code}")
+    if not response.is_success:
+        raise JobFailed(f"{gateway} refused with status {response.status_code}: {response.text[:300]}")
+    # A PowerJob server has the same port, and wraps even its errors in a 200.
+    if "powerdag-gateway" not in response.headers:
+        raise JobFailed(f"{gateway} is some other server; start one with `powerdag gateway`")
+    return response.content
+
+
+@lru_cache(maxsize=64)
+def _gateway(conn_id: str, _period: int) -> tuple[str, str]:
+    """A connection's address and token. Kept for a while, as each look-up may be a call to Airflow."""
+    try:
+        connection = connections.get(conn_id)
+    except JobFailed as error:
+        raise _NoConnection(str(error)) from None
+    token = (connection.password or "").strip()
+    if not connection.host or not token or not token.isprintable():
+        raise JobFailed(f'connection "{conn_id}" needs the gateway\'s host, and its token as the password')
+    return str(connections.url_of(connection, port=DEFAULT_PORT).copy_with(userinfo=b"")).rstrip("/"), token
+
+
+@cache
+def _http() -> httpx.Client:
+    # The environment's proxy would see the token. The system's certificates still count.
+    return httpx.Client(trust_env=False, verify=ssl.create_default_context(), timeout=httpx.Timeout(20, connect=3))

@@ -1,0 +1,214 @@
+"""The gateway's routes: /server/* for workers, from the allowed networks, and /api/* for holders of the token."""
+
+import base64
+import hmac
+import json
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from powerdag_airflow.core.limits import MIB
+from powerdag_airflow.powerjob.gateway import limits, messages
+from powerdag_airflow.powerjob.gateway.api import Order
+from powerdag_airflow.powerjob.gateway.calls import WorkerCalls
+from powerdag_airflow.powerjob.gateway.cluster import Cluster, id_of
+from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher, Full
+from powerdag_airflow.powerjob.gateway.networks import Networks, Refused, as_address
+from powerdag_airflow.powerjob.gateway.store import Store, StoredJob
+
+log = logging.getLogger("powerdag.gateway")
+
+Model = TypeVar("Model", bound=BaseModel)
+Handler = Callable[[Request], Awaitable[object]]
+
+NEEDS_HTTP = "the gateway speaks HTTP and not Akka; set powerjob.worker.protocol=http on the worker"
+_OUTSIDE = "it calls from outside the allowed worker networks (--allow)"
+
+
+def build(store: Store, networks: Networks, token: str, worker_timeout: float) -> Starlette:
+    cluster = Cluster(worker_timeout)
+    calls = WorkerCalls(networks)
+    dispatcher = Dispatcher(store, cluster, calls, worker_timeout)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        dispatcher.open()
+        yield
+        await dispatcher.close()
+        await calls.close()
+        store.close()
+
+    routes = (
+        WorkerRoutes(networks, cluster, dispatcher, calls).routes()
+        + JobRoutes(token, store, cluster, dispatcher).routes()
+    )
+    return Starlette(routes=routes, lifespan=lifespan)
+
+
+class WorkerRoutes:
+    """The server's side of PowerJob's protocol."""
+
+    def __init__(self, networks: Networks, cluster: Cluster, dispatcher: Dispatcher, calls: WorkerCalls) -> None:
+        self._networks = networks
+        self._cluster = cluster
+        self._dispatcher = dispatcher
+        self._calls = calls
+
+    def routes(self) -> list[Route]:
+        table: list[tuple[str, str, Handler]] = [
+            ("GET", "assert", self._assert_app),
+            ("GET", "acquire", self._acquire),
+            ("GET", "checkConnectivity", self._check_connectivity),
+            ("POST", "workerHeartbeat", self._heartbeat),
+            ("POST", "reportInstanceStatus", self._status),
+            ("POST", "reportLog", self._log),
+            ("POST", "queryJobCluster", self._job_cluster),
+        ]
+        return [_route(method, f"/server/{name}", handler, self._guard) for method, name, handler in table]
+
+    def _guard(self, request: Request) -> Response | None:
+        # Any web page can make a browser call an address in the allowed networks.
+        if "origin" in request.headers or "sec-fetch-site" in request.headers:
+            raise HTTPException(403, "these routes are for workers, not browsers")
+        if _peer(request) in self._networks:
+            return None
+        self._cluster.refuse(id_of(request.query_params.get("appName", "")), _peer(request), _OUTSIDE)
+        # A starting worker shows the message only if it comes with status 200.
+        status = 200 if request.url.path.endswith("/assert") else 403
+        return JSONResponse(_no(f"the gateway refuses {_peer(request)}: {_OUTSIDE}"), status)
+
+    async def _assert_app(self, request: Request) -> object:
+        name = request.query_params.get("appName")
+        return _yes(id_of(name)) if name else _no("set powerjob.worker.app-name")
+
+    async def _acquire(self, request: Request) -> object:
+        if request.query_params.get("protocol", "AKKA").upper() == "HTTP":
+            # The address that the worker has just used is one that it can reach, whatever lies between.
+            return _yes(f"{request.url.hostname}:{request.url.port or 80}")
+        self._cluster.refuse(_number(request, "appId"), _peer(request), NEEDS_HTTP)
+        # The Java worker discards a refusal's message, but it logs a port number that it cannot parse.
+        is_java = request.headers.get("user-agent", "").startswith("okhttp")
+        return _yes(f"powerdag:{NEEDS_HTTP}") if is_java else _no(NEEDS_HTTP)
+
+    async def _check_connectivity(self, request: Request) -> object:
+        address = f"{request.query_params.get('targetIp')}:{_number(request, 'targetPort')}"
+        return _yes(await self._calls.answers_ping(address))
+
+    async def _heartbeat(self, request: Request) -> object:
+        beat = await _read(request, messages.Heartbeat, limits.SMALL_BODY_BYTES)
+        try:
+            host, _ = await self._networks.endpoint(beat.worker_address)
+            if as_address(host).is_loopback and not as_address(_peer(request)).is_loopback:
+                raise Refused("it listens on loopback, which the gateway cannot reach from here")
+        except Refused as error:
+            self._cluster.refuse(id_of(beat.app_name), beat.worker_address, str(error))
+            raise HTTPException(403, f"the gateway refuses this worker: {error}") from None
+        self._cluster.hear(beat)
+        return _yes()
+
+    async def _status(self, request: Request) -> object:
+        known = self._dispatcher.hear_status(await _read(request, messages.StatusReport))
+        return _yes() if known else _no("the gateway gave this worker no such job")
+
+    async def _log(self, request: Request) -> object:
+        self._dispatcher.hear_log(await _read(request, messages.LogReport))
+        return _yes()
+
+    async def _job_cluster(self, request: Request) -> object:
+        addresses = self._dispatcher.helpers(await _read(request, messages.ClusterQuery, limits.SMALL_BODY_BYTES))
+        return _yes(base64.b64encode(json.dumps(addresses).encode()).decode())  # A Java byte[].
+
+
+class JobRoutes:
+    """What `remote` calls."""
+
+    def __init__(self, token: str, store: Store, cluster: Cluster, dispatcher: Dispatcher) -> None:
+        self._authorization = f"Bearer {token}".encode()
+        self._store = store
+        self._cluster = cluster
+        self._dispatcher = dispatcher
+
+    def routes(self) -> list[Route]:
+        return [
+            _route("PUT", "/api/jobs/{key}", self._start, self._guard),
+            _route("GET", "/api/jobs/{key}", self._standing, self._guard),
+            _route("POST", "/api/jobs/{key}/stop", self._stop, self._guard),
+            _route("GET", "/api/workers", self._workers, self._guard),
+        ]
+
+    def _guard(self, request: Request) -> None:
+        if not hmac.compare_digest(request.headers.get("authorization", "").encode(), self._authorization):
+            raise HTTPException(401, "the token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+
+    async def _start(self, request: Request) -> object:
+        order = await _read(request, Order)
+        try:
+            return {"instance_id": self._dispatcher.start(request.path_params["key"], order)}
+        except Full as error:
+            raise HTTPException(429, str(error)) from None
+
+    async def _standing(self, request: Request) -> object:
+        return self._dispatcher.standing(self._record(request), _number(request, "cursor")).model_dump()
+
+    async def _stop(self, request: Request) -> object:
+        self._dispatcher.stop(self._record(request))
+        return {}
+
+    async def _workers(self, _: Request) -> object:
+        shown = {"app_name", "worker_address", "tag", "version", "overload"}
+        return [worker.beat.model_dump(include=shown) for worker in self._cluster.alive()]
+
+    def _record(self, request: Request) -> StoredJob:
+        record = self._store.by_key(request.path_params["key"])
+        if record is None:
+            raise HTTPException(404, "it has no record of this job: its state file was replaced, or the job is old")
+        return record
+
+
+def _route(method: str, path: str, handler: Handler, guard: Callable[[Request], Response | None]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        return guard(request) or JSONResponse(await handler(request), headers={"PowerDAG-Gateway": "1"})
+
+    return Route(path, endpoint, methods=[method])
+
+
+async def _read(request: Request, kind: type[Model], most: int = limits.BODY_BYTES) -> Model:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                log.warning("Refused a request of over %d bytes to %r", most, request.url.path)
+                raise HTTPException(413, f"the request is over the limit of {most // MIB} MiB")
+        # Pydantic's own parser refuses the half emoji that messages.Text mends.
+        return kind.model_validate(json.loads(body))
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        raise HTTPException(400, f"bad request: {ascii(first['loc'])[:200]}: {first['msg']}") from None
+    except (ValueError, RecursionError, ClientDisconnect):
+        raise HTTPException(400, "bad request: the body is not JSON") from None
+
+
+def _number(request: Request, name: str) -> int:
+    text = request.query_params.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
+def _peer(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _yes(data: object = None) -> dict[str, object]:
+    return {"success": True, "data": data}
+
+
+def _no(message: str) -> dict[str, object]:
+    return {"success": False, "message": message}

@@ -1,5 +1,0 @@
-"""A workflow as an Airflow DAG."""
-
-from powerdag_airflow.translator.dags import translate
-
-__all__ = ["translate"]
