@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import initial_context, outcome
-from powerdag_airflow.core.rules.context import init_text
+from powerdag_airflow.core.rules.init_params import init_text
 from powerdag_airflow.core.rules.progress import DISABLED, MARKED
 from powerdag_airflow.runs.marks import Marks, init_params_of, marks_of
 from powerdag_airflow.runs.outline import FUSED_TASK, Outline

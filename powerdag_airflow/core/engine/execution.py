@@ -20,7 +20,7 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.core.report import NodeReport, Report
 from powerdag_airflow.core.rules import Plan, Step, initial_context, outcome
-from powerdag_airflow.core.rules.context import init_text
+from powerdag_airflow.core.rules.init_params import init_text
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop

@@ -3,8 +3,9 @@
 Both engines call these and add none of their own.
 """
 
-from powerdag_airflow.core.rules.context import Context, initial_context
+from powerdag_airflow.core.rules.context import Context
 from powerdag_airflow.core.rules.graph import Graph, GraphFault, task_id
+from powerdag_airflow.core.rules.init_params import initial_context
 from powerdag_airflow.core.rules.plan import Plan, Step
 from powerdag_airflow.core.rules.progress import Progress, blocks, tolerant
 from powerdag_airflow.core.rules.upstream import Upstream
