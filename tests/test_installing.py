@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from tests.airflow_stack import Airflow
+from tests.conformance import CONFORMANCE
 from tests.on_airflow.test_conformance import NAMED, faults_of
 from tests.production.cluster import ROOT
-from tests.shared import CONFORMANCE
 
-pytestmark = [pytest.mark.airflow, pytest.mark.slow, pytest.mark.skipif(not NAMED, reason="no ../shared/conformance")]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 def uv(*args):

@@ -3,8 +3,7 @@ import json
 import pytest
 
 import powerdag_airflow as powerdag
-from tests.conformance import Trial
-from tests.shared import CONFORMANCE, cases
+from tests.conformance import CONFORMANCE, Trial, cases
 
 
 @pytest.mark.parametrize("case", cases("named") + cases("random"))

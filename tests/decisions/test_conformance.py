@@ -1,7 +1,7 @@
 import pytest
 
+from tests.conformance import cases
 from tests.decisions.answers import answer
-from tests.shared import cases
 
 
 @pytest.mark.parametrize("case", cases("decisions"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.airflow_stack import Airflow
-from tests.shared import CONFORMANCE
+from tests.conformance import CONFORMANCE
 
 
 class Statsd(socketserver.DatagramRequestHandler):

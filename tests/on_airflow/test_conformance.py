@@ -9,7 +9,7 @@ from tests.conformance import Trial, all_cases
 NAMED, RANDOM = all_cases("named"), all_cases("random")
 AT_ONCE = 8
 
-pytestmark = [pytest.mark.airflow, pytest.mark.skipif(not NAMED, reason="../shared/conformance is missing")]
+pytestmark = pytest.mark.airflow
 
 
 def clear_failed_tasks(airflow, dag_id, run_id):

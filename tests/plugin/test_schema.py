@@ -5,8 +5,8 @@ import sys
 import pytest
 from jsonschema import Draft202012Validator
 
+from tests.conformance import cases
 from tests.plugin.workflows import job, workflow
-from tests.shared import cases
 
 ONE = workflow([job(1, "a")])
 NODE = {"nodeId": "9223372036854775807", "nodeType": "job", "jobId": 1, "enable": "True", "skipWhenFailed": None}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.conformance import cases
 from tests.schedules.helpers import at, schedule, times
-from tests.shared import cases
 
 ANSWERS = [json.loads(line) for line in Path(__file__).with_name("powerjob_answers.jsonl").read_text().splitlines()]
 

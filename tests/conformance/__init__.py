@@ -1,16 +1,23 @@
-"""Holds any engine to a reference workflow's expected outcome."""
+"""Reads the reference cases, and holds any engine to a workflow's expected outcome. README.md has their format."""
 
 import copy
 import json
+from pathlib import Path
 
-from tests.shared import CONFORMANCE
+import pytest
 
+CONFORMANCE = Path(__file__).with_name("cases")
+"""Goes on the import path of whatever runs the workflows, since their jobs are its probe.py."""
 MAX_RETRIES = 8
 
 
 def all_cases(name):
-    path = CONFORMANCE / f"{name}.jsonl"
-    return [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
+    return [json.loads(line) for line in (CONFORMANCE / f"{name}.jsonl").read_text("utf-8").splitlines()]
+
+
+def cases(name):
+    """For `parametrize`."""
+    return [pytest.param(case, id=case.get("name", str(number))) for number, case in enumerate(all_cases(name))]
 
 
 class Trial:
