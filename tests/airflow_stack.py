@@ -61,11 +61,15 @@ def free_port():
 
 
 class Airflow:
-    """`env` overrides settings, and None drops one. Its users are admin and viewer; see `passwords`."""
+    """`env` overrides settings, and None drops one. Its users are admin and viewer; see `passwords`.
 
-    def __init__(self, folder, env=None, *, prefix="", services=None, python=sys.executable):
+    `database` is a Postgres or a MySQL that has been started, in place of SQLite.
+    """
+
+    def __init__(self, folder, env=None, *, database=None, prefix="", services=None, python=sys.executable):
         self.home, self.services = Path(folder), SERVICES if services is None else services
         self.dags, self.bin = self.home / "dags", Path(python).parent
+        self.database = database
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}{prefix}"
         self.passwords = {"admin": secrets.token_hex(8), "viewer": secrets.token_hex(8)}
@@ -113,10 +117,13 @@ class Airflow:
         self._closing.close()
 
     def set_up_database(self):
-        if version("apache-airflow").startswith("3.3."):  # Its API server locks SQLite up when it is busy.
+        database = self.database
+        if not database and version("apache-airflow").startswith("3.3."):  # Its busy API server locks SQLite up.
             from tests.postgres import Postgres
 
-            self.env["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = self._closing.enter_context(Postgres()).uri
+            database = self._closing.enter_context(Postgres())
+        if database:
+            self.env["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = database.uri
         self.cli("db", "migrate")
 
     def env_of(self, name):
