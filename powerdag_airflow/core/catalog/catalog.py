@@ -9,6 +9,7 @@ from powerdag_airflow.core.catalog.folder import DEFAULTS_FILE, Folder
 from powerdag_airflow.core.catalog.index import Entry, Index, Kind, dag_stem
 from powerdag_airflow.core.catalog.jobs import job_label
 from powerdag_airflow.core.catalog.planner import Planner
+from powerdag_airflow.core.catalog.pool_sizes import oversized
 from powerdag_airflow.core.errors import BadInput, NotFound
 from powerdag_airflow.core.memory import bulk_allocation
 from powerdag_airflow.core.model import Defaults
@@ -47,7 +48,9 @@ class Catalog:
             elif isinstance(source, BadInput) and (paths is not None or not isinstance(source, NotOurs)):
                 checked.faults.append(Fault(path, str(source)))
         workflows = [entry for source in sources for entry in self._index.entries(source, "workflow")]
-        self._find_clashes(workflows if alone else list(dict.fromkeys(workflows + self._index.everywhere("workflow"))))
+        workflows = workflows if alone else list(dict.fromkeys(workflows + self._index.everywhere("workflow")))
+        self._planner.clashes |= oversized(workflows, self._folder, self._index)
+        self._find_clashes(workflows)
         for source in sources:
             self._check_source(source, checked)
         checked.faults = list(dict.fromkeys(checked.faults))
