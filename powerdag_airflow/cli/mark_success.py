@@ -7,7 +7,7 @@ from powerdag_airflow.core.model.fields import node_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    operating.name_a_run(parser)
+    operating.add_run_arguments(parser)
     parser.add_argument("node", metavar="NODE", help="its id; 4/2 is node 2 inside nested node 4")
 
 

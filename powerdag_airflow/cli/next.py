@@ -43,7 +43,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _time(text: str) -> datetime:
     try:
-        # Unlike Python 3.10's own reader, this takes a "Z". It would also take a bare number for epoch seconds.
+        # Unlike Python 3.10's own reader, this takes a "Z". It also takes epoch seconds, so ask for a dash.
         if text.strip()[4:5] == "-":
             return TypeAdapter(datetime).validate_python(text.strip())
     except ValidationError:
@@ -52,6 +52,6 @@ def _time(text: str) -> datetime:
 
 
 def _note(text: str) -> int:
-    """Standard output holds times alone."""
+    """Print to standard error, so that standard output holds only the times."""
     print(text, file=sys.stderr)
     return 0

@@ -11,7 +11,7 @@ from powerdag_airflow.cli import output
 from powerdag_airflow.core.errors import PowerDagError
 
 
-def name_a_run(parser: argparse.ArgumentParser) -> None:
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dag_id", metavar="DAG_ID")
     parser.add_argument("run_id", metavar="RUN_ID")
 

@@ -4,7 +4,7 @@ import argparse
 
 from powerdag_airflow.cli import operating
 
-configure = operating.name_a_run
+configure = operating.add_run_arguments
 
 
 def main(args: argparse.Namespace) -> int:

@@ -7,7 +7,7 @@ from powerdag_airflow.runs.outline import edges_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    operating.name_a_run(parser)
+    operating.add_run_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the report, and nothing else, on standard output")
 
 

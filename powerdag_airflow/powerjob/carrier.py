@@ -17,7 +17,7 @@ RECENT_RUNS = 50
 
 def carrier_of(client: Client, job: Entity, params: str) -> int:
     """The id of the workflow that runs this job with these params, which is made if there is none."""
-    # The OpenAPI can search jobs but not workflows, so a deleted job, which no console shows, remembers the id.
+    # The OpenAPI can search jobs but not workflows, so the id is kept in a deleted job, which nobody sees.
     label = f"{PREFIX}job {job['id']} #{hashlib.sha256(params.encode(errors='replace')).hexdigest()[:8]}"
     notes = client.call("queryJob", {"appIdEq": client.app_id, "jobNameEq": label})
     for note in sorted(notes, key=lambda note: note["id"]):

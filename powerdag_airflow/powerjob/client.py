@@ -202,7 +202,7 @@ def _data(response: httpx.Response) -> Any:
 
 
 def _without(error: Exception, *secrets: str) -> str:
-    """`masking.mask` would leave a password as short as 123 where it stands alone."""
+    """The error's text with these secrets hidden. `masking.mask` would miss one as short as 123."""
     text = str(error)
     for secret in filter(None, secrets):
         text = text.replace(secret, "***")

@@ -44,18 +44,18 @@ class Cutover:
         schedule = schedule_of(plan.workflow)
         if schedule is None:
             raise BadInput(f"{self.entry} has no schedule to move")
-        theirs = self._theirs()
-        if not force and (doubts := list(self._doubts(plan, schedule, theirs))):
+        theirs = self._server_record()
+        if not force and (doubts := list(self._reasons_to_refuse(plan, schedule, theirs))):
             raise BadInput("\n".join([*doubts, "Nothing was moved. Import it again, or pass --force."]))
 
         margin = QUEUE_SECONDS + max(self.clock.ahead, 0)
         if records.fires(theirs):
-            self._let_pass(schedule, margin, only_next=True)
+            self._wait_out_queued_runs(schedule, margin, only_next=True)
             self._switch_off_on_server()
         self.say("PowerJob: off")
-        self._let_pass(schedule, margin)
+        self._wait_out_queued_runs(schedule, margin)
         # PowerJob writes a whole record back when it queues a run, which can undo a change made at that moment.
-        if records.fires(self._theirs()):
+        if records.fires(self._server_record()):
             raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
         self._switch_in_file(True)
         following = schedule.next_after(_now())
@@ -64,14 +64,14 @@ class Cutover:
 
     def to_powerjob(self, wait_for_airflow: Callable[[Entry], None]) -> None:
         """`wait_for_airflow` returns when Airflow has read the file, and raises if it cannot tell."""
-        theirs = self._theirs()
+        theirs = self._server_record()
         if "status" in theirs or not records.is_scheduled(theirs):
             raise BadInput(f"{self.entry} has no schedule on the server to go back to; `powerdag export` sends one")
         self._switch_in_file(False)
         wait_for_airflow(self.entry)
         self.say("Airflow: off")
-        time.sleep(max(-self.clock.ahead, 0))  # A server that is behind has yet to reach Airflow's last slot.
-        if not records.is_on(theirs := self._theirs()):
+        time.sleep(max(-self.clock.ahead, 0))  # Or a slow server clock would repeat Airflow's last run.
+        if not records.is_on(theirs := self._server_record()):
             if self.entry.kind == "schedule":
                 self.client.call("enableJob", jobId=self.server_id)
             else:
@@ -79,7 +79,7 @@ class Cutover:
                 saving.save_workflow(self.client, theirs | {"enable": True}, theirs)
         self.say("PowerJob: on, as the server defines it; `powerdag export` sends what was changed in the file")
 
-    def _theirs(self) -> Entity:
+    def _server_record(self) -> Entity:
         return fetch(self.client, self.entry.kind, self.server_id)
 
     def _plan(self) -> Plan:
@@ -90,7 +90,7 @@ class Cutover:
             raise BadInput("\n".join(map(str, checked.faults or checked.warnings)))
         return plan
 
-    def _doubts(self, plan: Plan, schedule: Schedule, theirs: Entity) -> Iterator[str]:
+    def _reasons_to_refuse(self, plan: Plan, schedule: Schedule, theirs: Entity) -> Iterator[str]:
         if not self.clock.agrees_with(schedule.zone):
             yield f"{self.entry} has the time zone {schedule.zone}, and the server {self.clock}"
         if doubt := self.entry.why_stale(theirs):
@@ -107,7 +107,7 @@ class Cutover:
             if server_id is not None and (doubt := entry.why_stale(fetch(self.client, entry.kind, server_id))):
                 yield doubt
 
-    def _let_pass(self, schedule: Schedule, margin: float, only_next: bool = False) -> None:
+    def _wait_out_queued_runs(self, schedule: Schedule, margin: float, only_next: bool = False) -> None:
         """Wait out the fire times that PowerJob may have queued."""
         end = _now() + timedelta(seconds=margin)
         while (slot := schedule.next_after(_now())) and slot <= end:

@@ -43,7 +43,7 @@ class Entry:
 
     @property
     def origin(self) -> tuple[int | None, Kind, int | None]:
-        """Its app, kind and id on the server. A saved reply has no link, and speaks for itself."""
+        """Its app, kind and id on the server. A saved reply has no link, so its own fields are used."""
         source = self.link or self.record
         return as_id(source.get("appId")), self.kind, as_id(source.get("jobId" if self.kind == "schedule" else "id"))
 
@@ -53,7 +53,7 @@ class Entry:
         return found if app_id == client.app_id and self.link.get("connId", conn_id) == conn_id else None
 
     def why_stale(self, theirs: Entity) -> str | None:
-        """Why it may be behind the server's record, if it may."""
+        """The reason why the file may be older than the server's record, or None."""
         if "server" not in self.link:
             return f"{self} was not imported, so it may differ from the server's"
         if self.link["server"] != records.fingerprint(self.kind, theirs):

@@ -128,7 +128,7 @@ class Exporter:
         return self.entries.used_by(entry, "nodeType" not in node, node["jobId"])
 
     def _link(self, entry: Entry, server_id: int) -> None:
-        """Without it, the next export would make a second record."""
+        """Note the server's id in the file, or the next export would make a second record."""
         theirs = fetch(self.client, entry.kind, server_id)
         link = records.without(entry.link, *(() if records.fires(theirs) else ("firesOnServer",))) | {
             "connId": self.conn_id,

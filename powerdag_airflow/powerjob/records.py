@@ -132,7 +132,7 @@ def digest(record: Entity) -> str:
 
 
 def fingerprint(kind: Kind, record: Entity) -> str:
-    """Changes when the definition does. Params that stay on the server are left out, lest it help to guess them."""
+    """Changes when the definition does. It leaves out secret params, which a hash would help to guess."""
     hidden = ("jobParams",) if holds_secret(record.get("jobParams")) else ()
     return digest(without(definition(kind, record), *hidden))
 

@@ -74,7 +74,7 @@ def stop(handle: Handle) -> None:
 
 @lru_cache(maxsize=32)
 def _polling_client(conn_id: str, _minute: int) -> Client:
-    """Looking a connection up is a call to Airflow or to a secrets backend, which is too much for every poll."""
+    """Cached for a minute, since looking a connection up calls Airflow or a secrets backend."""
     return connect(conn_id)
 
 
@@ -113,7 +113,7 @@ def _run(client: Client, workflow_id: int, job_id: int, context: str, mark: str)
 
 
 def _during_outage(handle: Handle, error: PowerDagError) -> Poll:
-    """The job goes on while we cannot see it, and PowerJob reports even a lost database as a plain refusal."""
+    """Keep waiting, since the job runs on. A refusal counts as an outage: PowerJob reports a lost database so."""
     if "can't find workflow instance" in str(error):
         raise JobFailed(str(error))
     if "outageSince" not in handle:

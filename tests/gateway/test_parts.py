@@ -15,7 +15,7 @@ from powerdag_airflow.cli import gateway as command
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.powerjob.gateway import limits, networks, remote
-from powerdag_airflow.powerjob.gateway.api import Order
+from powerdag_airflow.powerjob.gateway.api import JobRequest
 from powerdag_airflow.powerjob.gateway.cluster import Cluster
 from powerdag_airflow.powerjob.gateway.messages import Heartbeat
 from powerdag_airflow.powerjob.gateway.store import Store
@@ -23,7 +23,7 @@ from tests.gateway.rig import TOKEN
 
 
 def order(**fields):
-    return Order(**{"app_name": "shop", "processor_info": "App"} | fields)
+    return JobRequest(**{"app_name": "shop", "processor_info": "App"} | fields)
 
 
 def beat(address, app="shop", tag="", **metrics):
@@ -33,7 +33,7 @@ def beat(address, app="shop", tag="", **metrics):
 def chosen(beats, **fields):
     cluster = Cluster(60)
     for each in beats:
-        cluster.hear(each)
+        cluster.receive_heartbeat(each)
     return [worker.address for worker in cluster.suitable(order(**fields))]
 
 

@@ -17,7 +17,7 @@ MAX_TEXT = 32_000_000
 MAX_ITEMS = 2_000_000
 ITEM_BYTES = 64
 
-# Smaller values cannot fill the memory before the time is up.
+# Smaller values are not counted: a script runs out of time before they can fill the memory.
 _SMALL_BYTES = 256
 _SWEEP_BYTES = MAX_BYTES // 8
 
@@ -32,7 +32,7 @@ class _Budget:
         self.since_sweep = 0
 
     def sweep(self) -> None:
-        """Forget the values that only this table still holds, and weigh the rest."""
+        """Drop the values that the script no longer refers to, and fail if the rest pass the memory limit."""
         probe = (object(), 0)
         unused = sys.getrefcount(probe[0])
         self.large = {key: held for key, held in self.large.items() if sys.getrefcount(held[0]) > unused}

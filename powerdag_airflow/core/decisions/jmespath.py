@@ -25,7 +25,7 @@ class _Upstream(dict[str, object]):
 
 
 class _Interpreter(visitor.TreeInterpreter):
-    """Keeps the limits. `[@, @]` doubles a value at no cost, so whatever walks one is charged for it first."""
+    """Enforces the limits. `[@, @]` doubles a value without copying it, so its full size is checked at once."""
 
     def visit(self, node: Any, *arguments: Any, **options: Any) -> Any:
         budget.tick()
@@ -33,7 +33,7 @@ class _Interpreter(visitor.TreeInterpreter):
         if isinstance(value, list | str):
             budget.account(value, len(value) * (8 if isinstance(value, list) else 1))
         if node["type"] in ("multi_select_list", "multi_select_dict", "projection"):
-            _weigh(value)
+            _check_size(value)
         return value
 
     def visit_comparator(self, node: Any, value: Any) -> Any:
@@ -53,7 +53,7 @@ class _Functions(functions.Functions):
         return separator.join(parts)
 
 
-def _weigh(value: Any) -> None:
+def _check_size(value: Any) -> None:
     pending, count, length = [value], 0, 0
     while pending:
         item = pending.pop()

@@ -137,7 +137,7 @@ class FileModel(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, data: Any) -> Any:
+    def _normalise_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         known = known_keys(cls)

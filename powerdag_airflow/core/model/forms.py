@@ -15,7 +15,7 @@ from powerdag_airflow.core.model.workflow import GRAPH_KEYS, Workflow
 
 Raw = dict[str, Any]
 
-# A file that does not parse is ours if it has one of these; one that has none of either set is not even parsed.
+# A broken file is reported if it holds one of _SURE_SIGNS. A file that holds none of _SIGNS is not parsed at all.
 _SURE_SIGNS = ('"nodeid"', '"nodeid\\"', '"peworkflowdag"', '"pedag"', '"wfname"', '"processorinfo"')
 _SIGNS = (*_SURE_SIGNS, '"jobid', '"processortype"', '"nodeparams"')
 _FORMS = 'a graph ("nodes" and "edges"), a workflow ("peWorkflowDAG") or a bundle ("workflows" and "jobs")'
@@ -33,7 +33,7 @@ class Source:
     data: bytes
     document: Any
     workflows: list[Raw] = field(default_factory=list)
-    """The very objects of `document`, so that they can be edited in place. A bare graph is still bare."""
+    """Not copies: editing one changes `document`. A bare graph has not been wrapped in a workflow yet."""
     jobs: list[Raw] = field(default_factory=list)
     """All of the file's jobs, also those inside its workflows."""
     bundle: bool = True

@@ -36,7 +36,7 @@ class LifeCycle(FileModel):
     end: int | None = None
 
 
-class Switchable(FileModel):
+class JobOrWorkflow(FileModel):
     """What a job and a workflow have in common."""
 
     id: Id | None = None
@@ -64,7 +64,7 @@ class Switchable(FileModel):
         return self.status is Switch.DELETED
 
 
-class Job(Switchable):
+class Job(JobOrWorkflow):
     ignored = frozenset({"gmtCreate", "gmtModified", "nextTriggerTime", "nextTriggerTimeStr"})
 
     job_name: Text = ""
@@ -136,7 +136,7 @@ class DeclaredGraph(FileModel):
     edges: tuple[Edge, ...] = ()
 
 
-class Workflow(Switchable):
+class Workflow(JobOrWorkflow):
     ignored = frozenset({"gmtCreate", "gmtModified", "nextTriggerTime", "extra", "jobs"})
 
     wf_name: Text = ""
@@ -160,7 +160,7 @@ class Workflow(Switchable):
 
 
 class Defaults(FileModel):
-    """The "defaults" of a powerdag.json: what its folder's workflows and jobs get where they are silent."""
+    """The "defaults" of a powerdag.json: what its folder's workflows and jobs get unless they set it."""
 
     timezone: str | None = None
     language: Language | None = None

@@ -56,7 +56,7 @@ def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
     if processor := official.find(job):
         return official.load(processor, job)
     function = functions.load(_function_of(job), folders)
-    return interpolation.around(function) if job.interpolate else function
+    return interpolation.with_filled_params(function) if job.interpolate else function
 
 
 def operator_of(job: Job, params: str, folders: Folders) -> tuple[Any, dict[str, Any]]:

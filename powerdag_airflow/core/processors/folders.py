@@ -20,7 +20,7 @@ Folders = tuple[Path, ...]
 
 _PACKAGE = f"{__package__}.folder_"
 # The folders behind each package. In the environment, so that a process that a job spawns can unpickle its functions.
-_VARIABLE = "POWERDAG_FOLDER_"
+_ENV_PREFIX = "POWERDAG_FOLDER_"
 
 
 class Located(NamedTuple):
@@ -64,7 +64,7 @@ def import_name(module: str, folders: Folders) -> str:
         return module
     joined = "\n".join(os.path.abspath(folder) for folder in rest)
     digest = hashlib.sha256(os.fsencode(joined)).hexdigest()[:10]
-    os.environ[_VARIABLE + digest] = joined
+    os.environ[_ENV_PREFIX + digest] = joined
     return f"{_PACKAGE}{digest}.{module}"
 
 
@@ -80,7 +80,7 @@ def _installed(name: str) -> Located | None:
 
 def _folders_of(name: str) -> Folders:
     digest = name.removeprefix(_PACKAGE).partition(".")[0]
-    return tuple(Path(line) for line in os.environ.get(_VARIABLE + digest, "").split("\n") if line)
+    return tuple(Path(line) for line in os.environ.get(_ENV_PREFIX + digest, "").split("\n") if line)
 
 
 @cache

@@ -20,8 +20,8 @@ ENTRY_POINTS = "powerdag.processors"
 _REFERENCE = re.compile(r"[\w-]+(?:\.[\w-]+)*:\w+(?:\.\w+)*")
 _MAKES_NAMES = re.compile(r"import\s*\*|__getattr__|\b(?:globals|locals|vars|exec|setattr)\(|sys\.modules")
 
-_Stamp = tuple[int, int]
-_checked: dict[tuple[str, Folders], tuple[str, _Stamp | None]] = {}
+_FileVersion = tuple[int, int]
+_checked: dict[tuple[str, Folders], tuple[str, _FileVersion | None]] = {}
 
 
 def is_reference(name: str) -> bool:
@@ -38,18 +38,18 @@ def mapped_from(name: str) -> str | None:
 
 def check(reference: str, folders: Folders) -> None:
     """Raise BadInput where the module or the function is surely missing."""
-    file, stamp = _checked.get((reference, folders), ("", None))
-    if stamp and stamp == _stamp(file):
+    file, version = _checked.get((reference, folders), ("", None))
+    if version and version == _version_of(file):
         return
     module, _, attribute = reference.partition(":")
     if not (file := _file_of(module, folders) or ""):
         return
-    stamp = _stamp(file)
-    names = _names_in(file, stamp) if stamp and file.endswith(".py") else None
+    version = _version_of(file)
+    names = _names_in(file, version) if version and file.endswith(".py") else None
     if names is not None and (first := attribute.partition(".")[0]) not in names:
         close = difflib.get_close_matches(first, names, n=1)
         raise BadInput(f'{file} does not define "{first}"' + (f'; did you mean "{close[0]}"?' if close else ""))
-    _checked[reference, folders] = file, stamp
+    _checked[reference, folders] = file, version
 
 
 @lru_cache(maxsize=4096)
@@ -99,7 +99,7 @@ def _makes_modules(file: str | None) -> bool:
     return file is not None and re.search(rb"__path__|sys\.modules|sys\.meta_path", Path(file).read_bytes()) is not None
 
 
-def _stamp(file: str) -> _Stamp | None:
+def _version_of(file: str) -> _FileVersion | None:
     try:
         status = os.stat(file)
     except OSError:
@@ -108,7 +108,7 @@ def _stamp(file: str) -> _Stamp | None:
 
 
 @lru_cache(maxsize=1024)
-def _names_in(file: str, stamp: _Stamp) -> frozenset[str] | None:
+def _names_in(file: str, version: _FileVersion) -> frozenset[str] | None:
     """The names that a module binds, or None if it may make more as it runs."""
     try:
         source = decode_source(Path(file).read_bytes())

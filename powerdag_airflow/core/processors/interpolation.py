@@ -69,8 +69,8 @@ def fill_json(template: str, context: Context) -> str:
     return _IN_JSON.sub(replace, template)
 
 
-def around(function: Callable[[JobContext], Any]) -> Callable[[JobContext], Any]:
-    """A Python job that gets its parameters filled in."""
+def with_filled_params(function: Callable[[JobContext], Any]) -> Callable[[JobContext], Any]:
+    """Wrap a Python job so that it sees its parameters with the placeholders filled in."""
 
     def plain(ctx: JobContext) -> Any:
         with _filled(ctx):

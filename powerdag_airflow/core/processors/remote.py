@@ -18,7 +18,7 @@ _MODULES = {"workers": "powerdag_airflow.powerjob.gateway.remote", "server": "po
 
 @dataclass(frozen=True)
 class Poll:
-    """How a remote job stands."""
+    """The state of a remote job at one poll."""
 
     handle: Handle
     """For the next poll; it may carry the position in the log."""

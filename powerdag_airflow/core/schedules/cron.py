@@ -94,7 +94,7 @@ class Pattern:
         """The first fire time after an epoch second.
 
         In an hour that the clock repeats, cron-utils fires again, unless that would be the hour's only fire time
-        and the next is two hours or more away. It tells by the time that it is asked from; this does not depend on it.
+        and the next is two hours or more away. Its answer varies with the time it starts from; ours does not.
         """
         found = self._match_after(after, zone)
         if found is None or not (local := datetime.fromtimestamp(found, zone)).fold:
@@ -153,7 +153,7 @@ class Cron:
     warnings: tuple[str, ...] = ()
 
     def first_from(self, start: int, zone: ZoneInfo) -> int | None:
-        # A start of 11:00:00.5 is shown as 11:00:00, so that slot counts. PowerJob skips it.
+        # A start of 11:00:00.5 is shown as 11:00:00, so we fire at 11:00:00. PowerJob does not.
         return self.next_after(start - 1000, zone)
 
     def next_after(self, after: int, zone: ZoneInfo, last: int | None = None) -> int | None:

@@ -31,7 +31,7 @@ class Field:
     high: int
     names: tuple[str, ...] = ()
     period: int | None = None
-    """After how many values it starts again, where that is not all of them."""
+    """The length of its cycle, where two values mean the same: 7 for Unix's weekdays 0 to 7."""
 
     def value(self, text: str) -> int:
         if text in self.names:

@@ -14,7 +14,7 @@ from powerdag_airflow.core.schedules.cron import Cron
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)
-_HORIZON = (datetime(2100, 1, 2, tzinfo=timezone.utc) - _EPOCH) // _MILLISECOND  # Cron's years end with 2099.
+_LATEST_TIME = (datetime(2100, 1, 2, tzinfo=timezone.utc) - _EPOCH) // _MILLISECOND  # Cron's years end with 2099.
 _ZONE_LINE = '"timezone": "Asia/Shanghai"'
 
 
@@ -52,7 +52,7 @@ class Schedule:
     @property
     def description(self) -> str:
         limits = (("from", self.start), ("until", self.end))
-        shown = (f"{word} {self._local(at):%Y-%m-%d %H:%M:%S}" for word, at in limits if at and 0 < at < _HORIZON)
+        shown = (f"{word} {self._local(at):%Y-%m-%d %H:%M:%S}" for word, at in limits if at and 0 < at < _LATEST_TIME)
         return ", ".join([self.summary, *shown])
 
     def next_after(self, moment: datetime, last: datetime | None = None) -> datetime | None:
@@ -62,7 +62,7 @@ class Schedule:
         """
         rule, zone, after = _rule(self.kind, self.expression), _zone(self.zone), max(_milliseconds(moment), 0)
         start = max(self.start or 0, 0)
-        end = _HORIZON if self.end is None else min(self.end, _HORIZON)
+        end = _LATEST_TIME if self.end is None else min(self.end, _LATEST_TIME)
         if max(after, start) > end:
             return None
         found = rule.first_from(start, zone) if start else after
@@ -84,7 +84,7 @@ class Schedule:
 
     def _local(self, at: int) -> datetime:
         local = (_EPOCH + at * _MILLISECOND).astimezone(_zone(self.zone))
-        # A fixed offset, since Python compares two times of one zone by their readings, which an hour can repeat.
+        # A fixed offset: Python compares times of one zone by the wall clock, which is wrong in a repeated hour.
         return local.replace(tzinfo=timezone(local.utcoffset() or timedelta()), fold=0)
 
 
@@ -117,7 +117,7 @@ def _zone(name: str) -> ZoneInfo:
             'to the workflow, or to "defaults" in powerdag.json'
         )
     try:
-        if name != "localtime":  # That one is a file too, but differs from machine to machine.
+        if name != "localtime":  # ZoneInfo accepts this name, but it differs from machine to machine.
             return ZoneInfo(name)
     except (KeyError, ValueError, OSError, TypeError, ImportError, RecursionError):
         pass

@@ -7,7 +7,7 @@ from powerdag_airflow.core.model.fields import DispatchStrategy, ExecuteType, Pr
 DEFAULT_PORT = 7700
 
 
-class Order(BaseModel):
+class JobRequest(BaseModel):
     """One attempt of a job. Fields that a Job also has mean the same."""
 
     app_name: str = Field(min_length=1, max_length=255)
@@ -34,8 +34,8 @@ class Order(BaseModel):
     dispatch_strategy_config: str = ""
 
 
-class Standing(BaseModel):
-    """How a job stands. It is done only once the reader has all of its log."""
+class JobStatus(BaseModel):
+    """The answer to a poll. `done` is set only when the caller has been sent all of the job's log."""
 
     done: bool = False
     succeeded: bool = False

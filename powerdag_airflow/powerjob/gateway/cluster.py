@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from powerdag_airflow.core.model.fields import DispatchStrategy
 from powerdag_airflow.powerjob.gateway import limits
-from powerdag_airflow.powerjob.gateway.api import Order
+from powerdag_airflow.powerjob.gateway.api import JobRequest
 from powerdag_airflow.powerjob.gateway.messages import Heartbeat
 
 log = logging.getLogger("powerdag.gateway")
@@ -51,11 +51,11 @@ class Worker:
 class Cluster:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        # By address, so that one which passes to another app's worker is no longer the first app's.
+        # Keyed by address, so that a worker which takes over an address replaces the old one, whatever its app.
         self._workers: dict[str, Worker] = {}
         self._refusals: dict[tuple[int, str], tuple[float, str]] = {}
 
-    def hear(self, beat: Heartbeat) -> None:
+    def receive_heartbeat(self, beat: Heartbeat) -> None:
         known = self._workers.get(beat.worker_address)
         if not known and len(self._workers) >= limits.WORKERS:
             self.refuse(id_of(beat.app_name), beat.worker_address, f"the gateway has {limits.WORKERS:,} workers")
@@ -84,7 +84,7 @@ class Cluster:
         since = time.monotonic() - self._timeout
         return [worker for worker in self._workers.values() if worker.seen > since]
 
-    def suitable(self, order: Order) -> list[Worker]:
+    def suitable(self, order: JobRequest) -> list[Worker]:
         """The workers that may run this job, with the one that should lead it first."""
         workers = [worker for worker in self._designated(order) if worker.beat.system_metrics.suits(order)]
         random.shuffle(workers)
@@ -94,7 +94,7 @@ class Cluster:
             workers.sort(key=lambda worker: not worker.matches(order.dispatch_strategy_config))
         return workers
 
-    def why_none(self, order: Order) -> str:
+    def why_none(self, order: JobRequest) -> str:
         if designated := self._designated(order):
             reason = f"none of {_some(designated)} has minCpuCores, minMemorySpace and minDiskSpace to spare"
         elif workers := self._of_app(order.app_name):
@@ -108,7 +108,7 @@ class Cluster:
     def _of_app(self, app_name: str) -> list[Worker]:
         return [worker for worker in self.alive() if worker.beat.app_name == app_name]
 
-    def _designated(self, order: Order) -> list[Worker]:
+    def _designated(self, order: JobRequest) -> list[Worker]:
         names = order.designated_workers
         return [worker for worker in self._of_app(order.app_name) if not names or worker.is_among(names)]
 

@@ -16,7 +16,7 @@ from powerdag_airflow.core.errors import PowerDagError
 from powerdag_airflow.core.limits import MIB
 from powerdag_airflow.core.model.fields import ExecuteType
 from powerdag_airflow.powerjob.gateway import limits, messages
-from powerdag_airflow.powerjob.gateway.api import Order, Standing
+from powerdag_airflow.powerjob.gateway.api import JobRequest, JobStatus
 from powerdag_airflow.powerjob.gateway.calls import NoAnswer, NotSent, Rejected, WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, Worker
 from powerdag_airflow.powerjob.gateway.store import Phase, Store, StoredJob
@@ -36,16 +36,16 @@ class Full(PowerDagError):
 
 
 @dataclass
-class _Live:
+class _ActiveJob:
     """A job that has not ended, or whose log may still come."""
 
     id: int
-    needs: Order
-    """The order, without its large parts."""
+    needs: JobRequest
+    """The request without its context and parameters, which are large and stay in the store."""
     workers: list[str]
-    heard: float = field(default_factory=time.monotonic)
+    last_report_at: float = field(default_factory=time.monotonic)
     ended_at: float | None = None
-    unflushed: set[str] = field(default_factory=set)
+    workers_with_logs: set[str] = field(default_factory=set)
     """After the end, the workers that may still hold lines of its log."""
     logged_at: float = 0
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -55,7 +55,7 @@ class _Live:
         return self.ended_at is not None
 
     async def pause(self, seconds: float) -> None:
-        """Wait, but no longer than the job runs."""
+        """Sleep, and wake early if the job ends."""
         with contextlib.suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self.changed.wait(), seconds)
 
@@ -66,24 +66,24 @@ class Dispatcher:
         self._cluster = cluster
         self._calls = calls
         self._timeout = timeout
-        # By then every worker has had time to find a gateway that has just started.
-        self._warm_at = time.monotonic() + timeout / 2
-        self._live: dict[int, _Live] = {}
+        # Until this time, a gateway that has just started may not have heard from every worker.
+        self._workers_known_at = time.monotonic() + timeout / 2
+        self._live: dict[int, _ActiveJob] = {}
         self._followers: set[asyncio.Task[None]] = set()
         self._requests: set[asyncio.Task[None]] = set()
 
     def open(self) -> None:
         for record in self._store.unfinished():
-            self._adopt(record, self._store.order(record.id))
-        _spawn(self._followers, self._tidy())
+            self._start_following(record, self._store.order(record.id))
+        _spawn(self._followers, self._prune_forever())
 
     async def close(self) -> None:
-        """Jobs run on. Requests under way are finished, so that none is left in doubt."""
+        """Leave jobs running. Wait for requests under way, so that we know which jobs were sent."""
         for task in self._followers:
             task.cancel()
         await asyncio.gather(*self._followers, *self._requests, return_exceptions=True)
 
-    def start(self, key: str, order: Order) -> int:
+    def start(self, key: str, order: JobRequest) -> int:
         """The instance id of the job with this key, which is started if it is new. Raises Full."""
         record = self._store.by_key(key)
         if record is None:
@@ -92,20 +92,20 @@ class Dispatcher:
             if self._store.size() > limits.FULL_BYTES:
                 raise Full(f"its state has reached {limits.FULL_BYTES // MIB:,} MiB")
             record = self._store.add(key, order)
-            self._adopt(record, order)
+            self._start_following(record, order)
         return record.id
 
-    def standing(self, record: StoredJob, cursor: int) -> Standing:
+    def status(self, record: StoredJob, cursor: int) -> JobStatus:
         lines, cursor, more = self._store.read_log(record.id, cursor)
         done = record.phase is Phase.ENDED and record.id not in self._live and not more
-        standing = self._store.outcome(record.id) if done else Standing()
-        return standing.model_copy(update={"log": lines, "cursor": cursor})
+        status = self._store.outcome(record.id) if done else JobStatus()
+        return status.model_copy(update={"log": lines, "cursor": cursor})
 
     def stop(self, record: StoredJob) -> None:
         if live := self._live.get(record.id):
             self._abandon(live, "the job was stopped")
 
-    def hear_status(self, report: messages.StatusReport) -> bool:
+    def receive_status(self, report: messages.StatusReport) -> bool:
         """Whether the report is of a job that this worker was given."""
         record = self._store.by_id(report.instance_id)
         if record is None or record.workers[:1] != [report.source_address]:
@@ -118,26 +118,29 @@ class Dispatcher:
         elif finished:
             self._end(live, report.instance_status == messages.SUCCEED, report.result, report.appended_wf_context)
             if messages.logs_online(live.needs):
-                live.unflushed = set(live.workers)
+                live.workers_with_logs = set(live.workers)
         else:
-            live.heard = time.monotonic()
+            live.last_report_at = time.monotonic()
         return True
 
-    def hear_log(self, report: messages.LogReport) -> None:
+    def receive_log(self, report: messages.LogReport) -> None:
         worker, entries = report.worker_address, report.instance_log_contents
         self._store.write_log((entry.instance_id, entry.line(worker)) for entry in entries)
         now = time.monotonic()
         for entry in entries:
             if live := self._live.get(entry.instance_id):
                 live.logged_at = now
-        if len(entries) < _LOG_BATCH:  # So the worker's queue was empty.
+        if len(entries) < _LOG_BATCH:  # A batch that is not full means that the worker has no more lines.
             for live in self._live.values():
-                # A batch that follows the end closely may have been gathered before it.
+                # A batch that arrives just after the job ended may predate the job's last lines.
                 if live.ended_at is not None and now - live.ended_at > 1:
-                    live.unflushed.discard(worker)
+                    live.workers_with_logs.discard(worker)
 
-    def helpers(self, query: messages.ClusterQuery) -> list[str]:
-        """The workers that a running map job may add. The query does not say which instance asks, so all must agree."""
+    def workers_for_map_job(self, query: messages.ClusterQuery) -> list[str]:
+        """The workers that a running map job may add.
+
+        The query names no instance, so a worker must suit every running instance of that job.
+        """
         apps = {worker.beat.app_name for worker in self._cluster.alive() if worker.beat.app_id == query.app_id}
         running = [live for live in self._live.values() if live.workers and not live.ended]
         asking = [live for live in running if live.needs.job_id == query.job_id and live.needs.app_name in apps]
@@ -147,40 +150,40 @@ class Dispatcher:
             live.workers += [address for address in addresses if address not in live.workers]
         return addresses
 
-    def _adopt(self, record: StoredJob, order: Order) -> None:
+    def _start_following(self, record: StoredJob, order: JobRequest) -> None:
         needs = order.model_copy(update={"context": {}, "job_params": ""})
-        live = self._live[record.id] = _Live(record.id, needs, record.workers)
+        live = self._live[record.id] = _ActiveJob(record.id, needs, record.workers)
         _spawn(self._followers, self._follow(live))
 
-    async def _follow(self, live: _Live) -> None:
+    async def _follow(self, live: _ActiveJob) -> None:
         while not live.ended:
             try:
-                await (self._watch(live) if live.workers else self._place(live))
+                await (self._watch(live) if live.workers else self._dispatch(live))
             except Exception:  # A full disk, say. The job is not lost for that.
                 log.exception("Cannot follow job %d; trying again", live.id)
                 await live.pause(5)
         await self._await_log(live)
         del self._live[live.id]
 
-    async def _place(self, live: _Live) -> None:
+    async def _dispatch(self, live: _ActiveJob) -> None:
         """Wait until the job has been sent, or has ended."""
         unreachable: dict[str, str] = {}
         broadcast = live.needs.execute_type is ExecuteType.BROADCAST
         told = False
         while not live.workers and not live.ended:
-            warm = time.monotonic() >= self._warm_at
+            workers_known = time.monotonic() >= self._workers_known_at
             suitable = self._cluster.suitable(live.needs)
             reachable = [worker for worker in suitable if worker.address not in unreachable]
             ready = [worker for worker in reachable if not worker.overloaded]
             # Just after a start, a broadcast would miss the workers that have not called in yet.
-            if ready and (warm or not broadcast):
+            if ready and (workers_known or not broadcast):
                 # A broadcast that cannot reach a worker must fail, and not pass over it.
                 team = ready + [worker for worker in suitable if broadcast and worker.address in unreachable]
                 await asyncio.shield(_spawn(self._requests, self._send(live, team, unreachable)))
-            elif reachable or not warm:
+            elif reachable or not workers_known:
                 if not told:
-                    why = "The app's workers are overloaded" if warm else "The gateway has just started"
-                    self._note(live, f"{why}; waiting for workers")
+                    why = "The app's workers are overloaded" if workers_known else "The gateway has just started"
+                    self._log_to_job(live, f"{why}; waiting for workers")
                     told = True
                 await live.pause(0.5)
             else:
@@ -188,7 +191,7 @@ class Dispatcher:
                 result = "no worker available: " + "; ".join(failures[:5])
                 self._end(live, False, result if failures else self._cluster.why_none(live.needs))
 
-    async def _send(self, live: _Live, team: list[Worker], unreachable: dict[str, str]) -> None:
+    async def _send(self, live: _ActiveJob, team: list[Worker], unreachable: dict[str, str]) -> None:
         if live.ended:
             return
         size = 1 if live.needs.execute_type is ExecuteType.STANDALONE else live.needs.max_worker_count
@@ -196,60 +199,60 @@ class Dispatcher:
         leader = team[0]
         request = messages.run_request(self._store.order(live.id), live.id, addresses)
         self._assign(live, addresses)
-        self._note(live, f"Sending instance {live.id} to {', '.join(addresses)}")
+        self._log_to_job(live, f"Sending instance {live.id} to {', '.join(addresses)}")
         sent_at = time.monotonic()
         try:
             await self._calls.run(leader.address, request)
-            if await self._ignored(live, sent_at):
+            if await self._was_dropped(live, sent_at):
                 leader.overloaded = True  # Until its next heartbeat.
-                self._note(live, f"{leader.address} has no room for it")
+                self._log_to_job(live, f"{leader.address} has no room for it")
                 self._assign(live, [])
         except NotSent as error:
             unreachable[leader.address] = str(error)
-            self._note(live, f"{leader.address} cannot be reached: {error}")
+            self._log_to_job(live, f"{leader.address} cannot be reached: {error}")
             self._assign(live, [])
         except Rejected as error:
             self._end(live, False, f"worker {leader.address} refused the job: {error}")
         except NoAnswer as error:
-            self._note(live, f"{leader.address} did not answer ({error}); waiting to see whether it runs the job")
+            self._log_to_job(live, f"{leader.address} did not answer ({error}); waiting to see whether it runs the job")
         if live.ended and live.workers and not self._store.outcome(live.id).succeeded:
-            await self._calls.stop(leader.address, live.id)  # A stop may have overtaken the job.
+            await self._calls.stop(leader.address, live.id)  # An earlier stop may have arrived before the job did.
 
-    async def _ignored(self, live: _Live, sent_at: float) -> bool:
-        """Whether the worker dropped the job that it has just accepted, as a full one does without a word."""
+    async def _was_dropped(self, live: _ActiveJob, sent_at: float) -> bool:
+        """Whether the worker dropped the job that it has just accepted, as a full worker silently does."""
         if live.ended or await self._calls.holds(live.workers[0], live.id) is not False:
             return False
-        # A worker lets go of a job only after we have taken its result, or have been deaf for a while.
+        # A worker forgets a finished job once we have its result, or after trying to send it for a while.
         sure = time.monotonic() - sent_at < _RESULT_HELD_SECONDS
         await live.pause(2)  # A processor that cannot be loaded is reported separately.
         return sure and not live.ended
 
-    async def _watch(self, live: _Live) -> None:
-        """Wait a while, then ask after a job whose worker has been quiet."""
+    async def _watch(self, live: _ActiveJob) -> None:
+        """Wait a while, then ask the worker about the job if it has sent no report."""
         await live.pause(self._timeout / 6)
-        if live.ended or time.monotonic() - live.heard < self._timeout / 3:
+        if live.ended or time.monotonic() - live.last_report_at < self._timeout / 3:
             return
         leader = live.workers[0]
         held = await self._calls.holds(leader, live.id)
         if held:
-            live.heard = time.monotonic()
+            live.last_report_at = time.monotonic()
         elif held is False:
             self._abandon(
                 live,
                 f"worker {leader} does not have the job and has sent no result: it restarted, "
                 "or could not reach the gateway when the job ended",
             )
-        elif time.monotonic() - live.heard > self._timeout:
+        elif time.monotonic() - live.last_report_at > self._timeout:
             self._abandon(live, f"worker {leader} is lost: it has not answered for {self._timeout:g} seconds")
 
-    async def _await_log(self, live: _Live) -> None:
+    async def _await_log(self, live: _ActiveJob) -> None:
         deadline = (live.ended_at or 0) + LOG_WAIT_SECONDS
         while (now := time.monotonic()) < deadline + LOG_WAIT_SECONDS:
-            if now - live.logged_at > _LOG_QUIET_SECONDS and (now > deadline or not live.unflushed):
+            if now - live.logged_at > _LOG_QUIET_SECONDS and (now > deadline or not live.workers_with_logs):
                 return
             await asyncio.sleep(0.1)
 
-    async def _tidy(self) -> None:
+    async def _prune_forever(self) -> None:
         while True:
             self._cluster.forget_silent()
             try:
@@ -259,25 +262,25 @@ class Dispatcher:
                 log.exception("Cannot forget old jobs")
             await asyncio.sleep(self._timeout)
 
-    def _assign(self, live: _Live, addresses: list[str]) -> None:
+    def _assign(self, live: _ActiveJob, addresses: list[str]) -> None:
         self._store.assign(live.id, addresses)
         live.workers = addresses
-        live.heard = time.monotonic()
+        live.last_report_at = time.monotonic()
 
-    def _abandon(self, live: _Live, result: str) -> None:
+    def _abandon(self, live: _ActiveJob, result: str) -> None:
         if not live.ended:
             self._end(live, False, result)
             if live.workers:
                 _spawn(self._requests, self._calls.stop(live.workers[0], live.id))
 
-    def _end(self, live: _Live, succeeded: bool, result: str, appended: Mapping[str, str] | None = None) -> None:
+    def _end(self, live: _ActiveJob, succeeded: bool, result: str, appended: Mapping[str, str] | None = None) -> None:
         if not live.ended:
             self._store.end(live.id, succeeded, result, appended or {})
             live.ended_at = time.monotonic()
             live.changed.set()
             log.info("Job %d of app %r %s", live.id, live.needs.app_name, "succeeded" if succeeded else "failed")
 
-    def _note(self, live: _Live, line: str) -> None:
+    def _log_to_job(self, live: _ActiveJob, line: str) -> None:
         self._store.write_log([(live.id, line)])
 
 

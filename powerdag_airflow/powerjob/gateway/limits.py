@@ -11,7 +11,7 @@ LOG_CHARS = 16 * MIB
 LOG_PAGE_CHARS = MIB
 
 KEEP_SECONDS = 7 * 24 * 3600
-# Past the first size, finished jobs are forgotten after the shorter time. Past the second, nothing new is taken.
+# Past CROWDED_BYTES, finished jobs are forgotten sooner. Past FULL_BYTES, new jobs are refused.
 CROWDED_BYTES = 1024 * MIB
 CROWDED_KEEP_SECONDS = 3600
 FULL_BYTES = 2048 * MIB

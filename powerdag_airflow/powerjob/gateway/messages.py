@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic.alias_generators import to_camel
 
 from powerdag_airflow.core.model.fields import compact
-from powerdag_airflow.powerjob.gateway.api import Order
+from powerdag_airflow.powerjob.gateway.api import JobRequest
 
 FAILED, SUCCEED = 4, 5
 
@@ -18,13 +18,13 @@ _OFFLINE_LOG_TYPES = (2, 3, 999)
 _TRACKER_RUNS_NO_TASKS = 11
 
 
-def _whole(value: object) -> object:
+def _without_half_characters(value: object) -> object:
     """Workers shorten long results by UTF-16 unit, which can leave half of an emoji."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-Text = Annotated[str, BeforeValidator(_whole)]
-Name = Annotated[str, Field(max_length=1024), BeforeValidator(_whole)]
+Text = Annotated[str, BeforeValidator(_without_half_characters)]
+Name = Annotated[str, Field(max_length=1024), BeforeValidator(_without_half_characters)]
 Long = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 
@@ -48,7 +48,7 @@ class Metrics(Message):
     disk_total: float = 0
     score: int = 0
 
-    def suits(self, order: Order) -> bool:
+    def suits(self, order: JobRequest) -> bool:
         # A load of zero or less means that the system does not report one.
         short_of_cpu = self.cpu_load > 0 and order.min_cpu_cores > 0 and self.idle_cores <= order.min_cpu_cores
         short_of_memory = self.jvm_max_memory - self.jvm_used_memory < order.min_memory_space
@@ -99,16 +99,16 @@ class ClusterQuery(Message):
     job_id: Long
 
 
-def logs_online(order: Order) -> bool:
+def logs_online(order: JobRequest) -> bool:
     """Whether the job's logConfig lets workers send its log here."""
     return order.log_config.get("type") not in _OFFLINE_LOG_TYPES and order.log_config.get("level") != _LEVEL_OFF
 
 
-def run_request(order: Order, instance_id: int, workers: list[str]) -> dict[str, object]:
+def run_request(order: JobRequest, instance_id: int, workers: list[str]) -> dict[str, object]:
     request: dict[str, object] = {
         "instanceId": instance_id,
         "jobId": order.job_id,
-        # Without one, the worker neither reads the context nor keeps appends.
+        # Without this id, the worker neither reads the context nor keeps appends.
         "wfInstanceId": order.wf_instance_id or instance_id,
         "allWorkerAddress": workers,
         "maxWorkerCount": max(0, order.max_worker_count),

@@ -1,4 +1,4 @@
-"""Which addresses may act as workers. Workers carry no credential, so this is all that stands for one."""
+"""Which addresses may act as workers. Workers carry no credential, so their address is the only check."""
 
 import asyncio
 import re

@@ -14,12 +14,12 @@ from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, ProcessorType
 from powerdag_airflow.core.processors.remote import Handle, Poll
-from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, Order, Standing
+from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, JobRequest, JobStatus
 from powerdag_airflow.powerjob.gateway.cluster import id_of
 
 DEFAULT_CONN_ID = "powerdag_gateway"
 
-# How long each call bears with a gateway that is down.
+# For how many seconds each call is retried while the gateway is down.
 START_PATIENCE = 30.0
 STOP_PATIENCE = 10.0
 POLL_PATIENCE = 3600.0
@@ -32,7 +32,7 @@ class _Outage(JobFailed):
 
 
 class _NoConnection(JobFailed):
-    """Airflow also says this of a connection that it cannot look up just now."""
+    """The connection was not found. This may pass: Airflow reports a failed look-up in the same way."""
 
 
 def check(job: Job) -> list[str]:
@@ -54,8 +54,8 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
     if faults := check(job):
         raise JobFailed("; ".join(faults))
     try:
-        order = Order.model_validate(
-            {name: getattr(job, name) for name in Order.model_fields.keys() & Job.model_fields.keys()}
+        order = JobRequest.model_validate(
+            {name: getattr(job, name) for name in JobRequest.model_fields.keys() & Job.model_fields.keys()}
             | {
                 "app_name": job.app_name.strip(),
                 "job_id": (job.id or 0) % 2**63,
@@ -68,7 +68,7 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
         first = error.errors()[0]
         raise JobFailed(f"the job cannot be sent to the gateway: {first['loc'][0]}: {first['msg']}") from None
     handle = {"connId": job.conn_id or DEFAULT_CONN_ID, "key": hashlib.sha256(key.encode()).hexdigest(), "cursor": 0}
-    _insist(START_PATIENCE, handle, "PUT", body=order.model_dump_json())
+    _call_with_retries(START_PATIENCE, handle, "PUT", body=order.model_dump_json())
     return handle
 
 
@@ -81,16 +81,16 @@ def poll(handle: Handle) -> Poll:
         if time.time() - handle["downSince"] > POLL_PATIENCE:
             raise JobFailed(f"{outage}; it has been down for {POLL_PATIENCE / 60:g} minutes") from None
         return Poll(handle)
-    standing = Standing.model_validate_json(answer)
-    moved = {"connId": handle["connId"], "key": handle["key"], "cursor": standing.cursor}
-    return Poll(moved, standing.done, standing.succeeded, standing.result, standing.appended, tuple(standing.log))
+    status = JobStatus.model_validate_json(answer)
+    moved = {"connId": handle["connId"], "key": handle["key"], "cursor": status.cursor}
+    return Poll(moved, status.done, status.succeeded, status.result, status.appended, tuple(status.log))
 
 
 def stop(handle: Handle) -> None:
-    _insist(STOP_PATIENCE, handle, "POST", "/stop")
+    _call_with_retries(STOP_PATIENCE, handle, "POST", "/stop")
 
 
-def _insist(patience: float, handle: Handle, method: str, suffix: str = "", body: str | None = None) -> None:
+def _call_with_retries(patience: float, handle: Handle, method: str, suffix: str = "", body: str | None = None) -> None:
     """Call until the gateway answers. The key makes a repeated call harmless."""
     deadline = time.monotonic() + patience
     while True:

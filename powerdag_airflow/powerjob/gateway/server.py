@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from powerdag_airflow.core.limits import MIB
 from powerdag_airflow.powerjob.gateway import limits, messages
-from powerdag_airflow.powerjob.gateway.api import Order
+from powerdag_airflow.powerjob.gateway.api import JobRequest
 from powerdag_airflow.powerjob.gateway.calls import WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, id_of
 from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher, Full
@@ -83,24 +83,24 @@ class WorkerRoutes:
         self._cluster.refuse(id_of(request.query_params.get("appName", "")), _peer(request), _OUTSIDE)
         # A starting worker shows the message only if it comes with status 200.
         status = 200 if request.url.path.endswith("/assert") else 403
-        return JSONResponse(_no(f"the gateway refuses {_peer(request)}: {_OUTSIDE}"), status)
+        return JSONResponse(_failure(f"the gateway refuses {_peer(request)}: {_OUTSIDE}"), status)
 
     async def _assert_app(self, request: Request) -> object:
         name = request.query_params.get("appName")
-        return _yes(id_of(name)) if name else _no("set powerjob.worker.app-name")
+        return _success(id_of(name)) if name else _failure("set powerjob.worker.app-name")
 
     async def _acquire(self, request: Request) -> object:
         if request.query_params.get("protocol", "AKKA").upper() == "HTTP":
             # The address that the worker has just used is one that it can reach, whatever lies between.
-            return _yes(f"{request.url.hostname}:{request.url.port or 80}")
+            return _success(f"{request.url.hostname}:{request.url.port or 80}")
         self._cluster.refuse(_number(request, "appId"), _peer(request), NEEDS_HTTP)
-        # The Java worker discards a refusal's message, but it logs a port number that it cannot parse.
+        # The Java worker drops a refusal's message but logs a port that it cannot parse, so send it as one.
         is_java = request.headers.get("user-agent", "").startswith("okhttp")
-        return _yes(f"powerdag:{NEEDS_HTTP}") if is_java else _no(NEEDS_HTTP)
+        return _success(f"powerdag:{NEEDS_HTTP}") if is_java else _failure(NEEDS_HTTP)
 
     async def _check_connectivity(self, request: Request) -> object:
         address = f"{request.query_params.get('targetIp')}:{_number(request, 'targetPort')}"
-        return _yes(await self._calls.answers_ping(address))
+        return _success(await self._calls.answers_ping(address))
 
     async def _heartbeat(self, request: Request) -> object:
         beat = await _read(request, messages.Heartbeat, limits.SMALL_BODY_BYTES)
@@ -111,20 +111,22 @@ class WorkerRoutes:
         except Refused as error:
             self._cluster.refuse(id_of(beat.app_name), beat.worker_address, str(error))
             raise HTTPException(403, f"the gateway refuses this worker: {error}") from None
-        self._cluster.hear(beat)
-        return _yes()
+        self._cluster.receive_heartbeat(beat)
+        return _success()
 
     async def _status(self, request: Request) -> object:
-        known = self._dispatcher.hear_status(await _read(request, messages.StatusReport))
-        return _yes() if known else _no("the gateway gave this worker no such job")
+        known = self._dispatcher.receive_status(await _read(request, messages.StatusReport))
+        return _success() if known else _failure("the gateway gave this worker no such job")
 
     async def _log(self, request: Request) -> object:
-        self._dispatcher.hear_log(await _read(request, messages.LogReport))
-        return _yes()
+        self._dispatcher.receive_log(await _read(request, messages.LogReport))
+        return _success()
 
     async def _job_cluster(self, request: Request) -> object:
-        addresses = self._dispatcher.helpers(await _read(request, messages.ClusterQuery, limits.SMALL_BODY_BYTES))
-        return _yes(base64.b64encode(json.dumps(addresses).encode()).decode())  # A Java byte[].
+        addresses = self._dispatcher.workers_for_map_job(
+            await _read(request, messages.ClusterQuery, limits.SMALL_BODY_BYTES)
+        )
+        return _success(base64.b64encode(json.dumps(addresses).encode()).decode())  # A Java byte[].
 
 
 class JobRoutes:
@@ -139,7 +141,7 @@ class JobRoutes:
     def routes(self) -> list[Route]:
         return [
             _route("PUT", "/api/jobs/{key}", self._start, self._guard),
-            _route("GET", "/api/jobs/{key}", self._standing, self._guard),
+            _route("GET", "/api/jobs/{key}", self._job_status, self._guard),
             _route("POST", "/api/jobs/{key}/stop", self._stop, self._guard),
             _route("GET", "/api/workers", self._workers, self._guard),
         ]
@@ -149,14 +151,14 @@ class JobRoutes:
             raise HTTPException(401, "the token is missing or wrong", {"WWW-Authenticate": "Bearer"})
 
     async def _start(self, request: Request) -> object:
-        order = await _read(request, Order)
+        order = await _read(request, JobRequest)
         try:
             return {"instance_id": self._dispatcher.start(request.path_params["key"], order)}
         except Full as error:
             raise HTTPException(429, str(error)) from None
 
-    async def _standing(self, request: Request) -> object:
-        return self._dispatcher.standing(self._record(request), _number(request, "cursor")).model_dump()
+    async def _job_status(self, request: Request) -> object:
+        return self._dispatcher.status(self._record(request), _number(request, "cursor")).model_dump()
 
     async def _stop(self, request: Request) -> object:
         self._dispatcher.stop(self._record(request))
@@ -206,9 +208,9 @@ def _peer(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _yes(data: object = None) -> dict[str, object]:
+def _success(data: object = None) -> dict[str, object]:
     return {"success": True, "data": data}
 
 
-def _no(message: str) -> dict[str, object]:
+def _failure(message: str) -> dict[str, object]:
     return {"success": False, "message": message}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob.gateway import limits
-from powerdag_airflow.powerjob.gateway.api import Order, Standing
+from powerdag_airflow.powerjob.gateway.api import JobRequest, JobStatus
 
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
@@ -75,7 +75,7 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def add(self, key: str, order: Order) -> StoredJob:
+    def add(self, key: str, order: JobRequest) -> StoredJob:
         # Ids grow with time as PowerJob's do. The random part keeps them from repeating if the file is lost.
         newest = self._db.execute("SELECT coalesce(max(id), 0) FROM jobs").fetchone()[0]
         job = max(newest, time.time_ns() // 1_000_000 << 21) + 1 + secrets.randbits(20)
@@ -93,11 +93,11 @@ class Store:
     def unfinished(self) -> list[StoredJob]:
         return self._records("ended IS NULL ORDER BY id")
 
-    def order(self, job: int) -> Order:
-        return Order.model_validate_json(self._body("orders", job))
+    def order(self, job: int) -> JobRequest:
+        return JobRequest.model_validate_json(self._body("orders", job))
 
     def assign(self, job: int, workers: list[str]) -> None:
-        """StoredJob that the job goes to these workers or, with none, that it surely did not arrive."""
+        """Record that the job is sent to these workers. An empty list records that no worker got it."""
         phase = Phase.SENT if workers else Phase.WAITING
         with self._db:
             self._db.execute(
@@ -107,7 +107,7 @@ class Store:
 
     def end(self, job: int, succeeded: bool, result: str, appended: Mapping[str, str]) -> None:
         """The first outcome of a job is the one that counts."""
-        outcome = Standing(done=True, succeeded=succeeded, result=result, appended=dict(appended))
+        outcome = JobStatus(done=True, succeeded=succeeded, result=result, appended=dict(appended))
         with self._db:
             self._db.execute(
                 "UPDATE jobs SET phase = ?, ended = ? WHERE id = ? AND ended IS NULL",
@@ -116,8 +116,8 @@ class Store:
             self._db.execute("INSERT OR IGNORE INTO outcomes VALUES (?, ?)", (job, outcome.model_dump_json()))
             self._db.execute("DELETE FROM orders WHERE job = ?", (job,))
 
-    def outcome(self, job: int) -> Standing:
-        return Standing.model_validate_json(self._body("outcomes", job))
+    def outcome(self, job: int) -> JobStatus:
+        return JobStatus.model_validate_json(self._body("outcomes", job))
 
     def write_log(self, lines: Iterable[tuple[int, str]]) -> None:
         """Add lines, each with its job. Lines of unknown jobs are dropped."""
@@ -149,7 +149,7 @@ class Store:
         return lines, cursor, False
 
     def prune(self) -> int:
-        """Forget a few old jobs, and return how many. Few, as nothing else is served meanwhile."""
+        """Forget a few old jobs, and return how many. Only a few, since this blocks the event loop."""
         keep = limits.CROWDED_KEEP_SECONDS if self.size() > limits.CROWDED_BYTES else limits.KEEP_SECONDS
         with self._db:
             oldest = "SELECT id FROM jobs WHERE ended < ? ORDER BY ended LIMIT 20"

@@ -127,7 +127,7 @@ class Interpreter(Evaluator):
         try:
             value = self.guarded(node, frame)
         except (Thrown, _Leave):
-            # Only Java's own ways out run `finally`: a `return` in it must not hide a limit that was hit.
+            # `finally` does not run when one of our limits is hit, since a `return` in it would hide that.
             if node.cleanup:
                 self.run(node.cleanup, frame)
             raise

@@ -204,18 +204,18 @@ class _Resolver:
         rights = []
         while isinstance(node, n.Binary):
             if node.operator in ("=~", "==~"):
-                self.rehearse([node.right], _compile_pattern)
+                self.check_literal_pattern([node.right], _compile_pattern)
             rights.append(node.right)
             node = node.left
         self.visit_all([node, *reversed(rights)])
 
     def visit_unary(self, node: n.Unary) -> None:
         if node.operator == "~":
-            self.rehearse([node.value], _compile_pattern)
+            self.check_literal_pattern([node.value], _compile_pattern)
         self.visit(node.value)
 
-    def rehearse(self, arguments: list[n.Node], use: Callable[[str], object]) -> None:
-        """Try a pattern that is written out, so that what we lack of its syntax is refused now."""
+    def check_literal_pattern(self, arguments: list[n.Node], use: Callable[[str], object]) -> None:
+        """Try a pattern that is a literal, so that syntax which we do not support is refused at load."""
         first = arguments[0] if arguments else None
         if not isinstance(first, n.Literal) or type(first.value) is not str:
             return
@@ -304,7 +304,7 @@ class _Resolver:
             shown = f"new {owner.simple}" if name == "new" else f"{owner.simple}.{name}"
             raise n.Refused(call.at, f"`{shown}` with {len(call.arguments)} argument(s) is unknown or not supported")
         if (owner.simple, name) in _PATTERN_MAKERS:
-            self.rehearse(call.arguments, partial(invoke, owner, name))
+            self.check_literal_pattern(call.arguments, partial(invoke, owner, name))
 
     def visit_methodreference(self, node: n.MethodReference) -> None:
         if isinstance(node.target, n.Name) and node.target.name == "this" and node.name in self.program.methods:
@@ -323,7 +323,7 @@ class _Resolver:
                 self.static_call(owner, name, node)
             else:
                 if name in _TAKE_A_REGEX:
-                    self.rehearse(node.arguments, _compile_pattern)
+                    self.check_literal_pattern(node.arguments, _compile_pattern)
                 self.visit(callee.target)
                 self.called.append(n.Literal(callee.at, name))
         elif isinstance(callee, n.Name) and not self.local(callee.name):

@@ -57,7 +57,7 @@ def new_engine(max_bytes: int) -> Any:
 
 
 def syntax_error(engine: Any, code: str) -> str | None:
-    """The engine parses all of the code before it runs the first line, which stops it."""
+    """Check the syntax without running the code: the engine parses all of it, then throws at the first line."""
     import quickjs
 
     try:

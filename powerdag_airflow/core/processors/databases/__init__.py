@@ -77,7 +77,7 @@ def _cursor(session: Any) -> Any:
     if _driver(session) == "psycopg":
         from psycopg import ClientCursor
 
-        # Bound by the server, values would work in neither several statements nor `date '...'`.
+        # Bind on the client: the server takes no parameters in several statements, or in `date '...'`.
         return ClientCursor(session)
     return session.cursor()
 
@@ -99,7 +99,7 @@ def _drain(cursor: Any, log: Callable[[str], None], show: bool) -> None:
         while _driver(cursor) == "mysql" and cursor.description and cursor.fetchmany(LOGGED_ROWS):
             pass  # mysql.connector does not go on while rows are unread.
         index += 1
-        # psycopg2 has the method, only to refuse it.
+        # psycopg2 has nextset, but it always raises.
         if _driver(cursor) == "psycopg2" or not hasattr(cursor, "nextset") or not cursor.nextset():
             return
 
@@ -110,7 +110,7 @@ class _Guard:
     def __init__(self, hook: Any, session: Any, seconds: float, ctx: JobContext) -> None:
         self._hook = hook
         self._session = session
-        # MySQL's drivers cannot cancel; another session has to, by this one's number.
+        # MySQL's drivers cannot cancel; a second session kills the query by this session's id.
         self._mysql_id = session.thread_id() if hasattr(session, "thread_id") else getattr(session, "connection_id", 0)
         self._lock = threading.Lock()
         self._open = True

@@ -42,7 +42,7 @@ def bind(sql: str, context: Context, dialect: str, marker: str, percent: str = "
             raise JobFailed(f"{token} is part of a name, but a context value can only be a value")
         else:
             value = value_of(token, context)
-            # Text everywhere else: MySQL finds every word equal to the number 0.
+            # A number only after LIMIT or OFFSET: in MySQL, comparing a text column with 0 matches any word.
             values.append(int(value) if _COUNT.search(before) and re.fullmatch("[0-9]{1,18}", value) else value)
         pieces.append(sql[done : match.start()])
         done = match.end()

@@ -18,7 +18,7 @@ _EXAMPLE = r'[{"dirPath": "/var/log/app", "filePattern": ".*\\.log", "retentionT
 class Rule(parameters.Parameters):
     dir_path: str
     file_pattern: str
-    # Through text, or else false would count as no retention at all.
+    # Read as text first: pydantic would take false for 0 hours, and every file would be deleted.
     retention_time: Annotated[int, Field(ge=0), BeforeValidator(str)]
 
 

@@ -69,7 +69,7 @@ def _filled(script: str, value_of: Callable[[str], str]) -> str:
     try:
         tree = Filler().visit(tree)
         for node in ast.walk(tree):
-            # What is left outside strings; a string may now hold a value that looks like a marker.
+            # Refuse a marker that was not filled. Skip strings, whose values may look like markers.
             names = [value for _, value in ast.iter_fields(node) if isinstance(value, str | bytes)]
             is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
             if not is_text and (left := _MARKER.search(str(names))):

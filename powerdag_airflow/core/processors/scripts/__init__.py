@@ -15,7 +15,7 @@ from powerdag_airflow.core.processors.scripts.environment import inherited
 SCRIPT_BYTES = 16 * limits.MIB
 
 _ADDRESS = re.compile(r"\s*(?:https?|ftp)://\S+\s*")
-# What the shell function powerdag_append writes, or else a line.
+# One append: a key and a value between NULs, as powerdag_append writes them, or else one line.
 _RECORD = re.compile(r"\0([^\0]*)\0([^\0]*)\0|([^\n\0]+)")
 
 

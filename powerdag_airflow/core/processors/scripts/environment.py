@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from powerdag_airflow.core import masking
 
-# A list of what is safe, since Airflow's secrets go by any name: AIRFLOW_CONN_*, AWS_*, DATABASE_URL.
+# Only what is known to be safe, since a secret can have any name: AIRFLOW_CONN_*, AWS_*, DATABASE_URL.
 _INHERITED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|HOSTNAME|TERM|TZ|TMPDIR|LANG|LANGUAGE|LC_\w+|(?!AIRFLOW)\w+_HOME"
     r"|LD_LIBRARY_PATH|CLASSPATH|PYTHONPATH|PYTHONHOME|PYTHONUSERBASE|VIRTUAL_ENV"

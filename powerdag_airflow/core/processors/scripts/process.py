@@ -39,9 +39,9 @@ def run(
         )
     except OSError as error:
         raise JobFailed(f"the script could not be started: {error}") from None
-    tree = _Tree(process.pid, environment[_MARK])
+    tree = _ProcessTree(process.pid, environment[_MARK])
     out, err = Output(ctx.log, secrets), Output(ctx.log, secrets)
-    with process, _watchdog(process.pid, folder):
+    with process, _killed_if_we_die(process.pid, folder):
         try:
             ctx.on_cancel(tree.end)
             _read(process, out, err, tree.ended)
@@ -72,8 +72,8 @@ def _read(process: "subprocess.Popen[bytes]", out: Output, err: Output, ended: t
 
 
 @contextmanager
-def _watchdog(group: int, folder: Path) -> Iterator[None]:
-    """A worker that is killed runs no clean-up, but its pipe closes. Else a retry would run beside the first try."""
+def _killed_if_we_die(group: int, folder: Path) -> Iterator[None]:
+    """Kill the script if our process dies, so that a retry never runs beside it. A helper shell sees our pipe close."""
     command = ["/bin/sh", "-c", f'read ended || {{ kill -s KILL -- -{group}; rm -rf -- "$0"; }}', str(folder)]
     silent = subprocess.DEVNULL
     with subprocess.Popen(
@@ -85,8 +85,8 @@ def _watchdog(group: int, folder: Path) -> Iterator[None]:
             watchdog.communicate(b"\n")
 
 
-class _Tree:
-    """A script's session, their descendants, and the daemons that left both but still carry its mark."""
+class _ProcessTree:
+    """A script's processes: its session, their descendants, and daemons that inherited its $POWERDAG_APPEND."""
 
     def __init__(self, leader: int, mark: str) -> None:
         self._leader = leader

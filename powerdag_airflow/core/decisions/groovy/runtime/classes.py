@@ -88,7 +88,7 @@ def load_rare_classes() -> None:
 
 
 def find_class(*names: str) -> Class | None:
-    # A class that another thread is still loading has a name before it has methods, so wait for that too.
+    # Also wait if another thread has begun to load them: a class is declared before its methods are.
     if not any(name in CLASSES for name in names) or _RARE[0] in sys.modules:
         load_rare_classes()
     return next((CLASSES[name] for name in names if name in CLASSES), None)

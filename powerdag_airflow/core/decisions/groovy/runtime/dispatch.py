@@ -119,7 +119,7 @@ def _bind(parameters: str, arguments: Sequence[Any], any_null: bool) -> list[Any
 
 
 def _shared_base(target: Any) -> list[type]:
-    """Most subclasses here are different Java types, which inherit no methods."""
+    """The bases whose methods it inherits. Other Python subclasses stand for unrelated Java types."""
     return [base for base in (Map, Constant) if isinstance(target, base)]
 
 
