@@ -4,7 +4,7 @@ import random
 import tempfile
 from functools import partial
 
-from benchmarks import commands, in_process, parsing, scheduled
+from benchmarks import commands, in_process, parsing, scheduled, traffic
 from benchmarks.measure import row
 
 GROUPS = {
@@ -13,11 +13,14 @@ GROUPS = {
     "in-process": in_process.main,
     "tuned": partial(scheduled.main, tuned=True),
     "defaults": partial(scheduled.main, tuned=False),
+    "bytes": traffic.main,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench")
 parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; default: all")
-parser.add_argument("--seed", type=int, default=random.randrange(10_000), help="of the tangles; default: a new one")
+parser.add_argument(
+    "--seed", type=int, default=random.randrange(10_000), help="of the random inputs; default: a new one"
+)
 args = parser.parse_args()
 if unknown := set(args.groups) - GROUPS.keys():
     parser.error(f"there is no group {min(unknown)}")
