@@ -1,7 +1,5 @@
 """Reads the JSON parameters of PowerJob's processors as leniently as fastjson, its parser, does."""
 
-import json
-import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -9,26 +7,17 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError
 from pydantic.alias_generators import to_camel
 
+from powerdag_airflow.core import lenient_json
 from powerdag_airflow.core.errors import BadInput
 
 Kind = TypeVar("Kind", bound="Parameters")
 
-_LENIENT = re.compile(
-    r"""(?P<string>"[^"\\]*(?:\\.[^"\\]*)*"?)|'(?P<single>[^'\\]*(?:\\.[^'\\]*)*)'?|(?P<word>[\w$.+-]+)(?P<colon>\s*:)?"""
-    r"|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[}\]])",
-    re.DOTALL,
-)
-
 
 def read(text: str, example: str, number: Callable[[str], object] = Decimal) -> Any:
-    """JSON that may have single quotes, bare keys, comments and trailing commas. Fractions keep their digits."""
-    text = text.removeprefix("\ufeff")
+    """Raises BadInput, with the example, for text that is not even lenient JSON."""
     try:
-        try:
-            return json.loads(text, strict=False, parse_float=number)
-        except ValueError:
-            return json.loads(_LENIENT.sub(_standard, text), strict=False, parse_float=number)
-    except (ValueError, RecursionError) as error:
+        return lenient_json.loads(text, number)
+    except ValueError as error:
         cause = f"are not JSON ({error})" if text.strip() else "are empty"
         raise BadInput(f"the parameters {cause}; they should look like {example}") from None
 
@@ -40,10 +29,10 @@ def read_object(text: str, example: str, number: Callable[[str], object] = Decim
     return found
 
 
-def text_of(value: object) -> str:
+def text_of(value: object, *, keep_nulls: bool = True) -> str:
     """Text as it is, and anything else that `read` gives as compact JSON."""
     try:
-        return value if isinstance(value, str) else _dump(value)
+        return value if isinstance(value, str) else lenient_json.dumps(value, keep_nulls=keep_nulls)
     except RecursionError:
         raise BadInput("the parameters are nested too deeply") from None
 
@@ -70,22 +59,10 @@ class Parameters(BaseModel):
         return [f'the parameter "{name}" is unknown, and has no effect' for name in self.model_extra or ()]
 
 
+def find(fields: dict[str, Any], name: str) -> str | None:
+    """The key under which a parameter is given, in whatever spelling."""
+    return next((key for key, value in fields.items() if _plain(key) == _plain(name) and value not in (None, "")), None)
+
+
 def _plain(name: str) -> str:
     return name.replace("_", "").replace("-", "").lower()
-
-
-def _standard(match: re.Match[str]) -> str:
-    if match["single"] is not None:
-        swaps = {"\\'": "'", '"': '\\"'}
-        return '"' + re.sub(r'\\.|"', lambda found: swaps.get(found[0], found[0]), match["single"]) + '"'
-    if match["colon"]:
-        return f'"{match["word"]}":'
-    return match["string"] or match["word"] or ""
-
-
-def _dump(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_dump(key)}:{_dump(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_dump, value)) + "]"
-    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
