@@ -31,3 +31,14 @@ def test_expressions():
             if answer(script, {**context, "wanted": text or ""}) != ("error" if text is None else True):
                 different.append((case["expression"], text))
     assert different == []
+
+
+def test_the_libraries_on_powerjobs_class_path():
+    """Recorded with fastjson 1.2.83 and Commons Lang 3.12, on the first context."""
+    imports = "import com.alibaba.fastjson.*\nimport org.apache.commons.lang3.StringUtils\n"
+    different = []
+    for case in recorded("groovy_class_path"):
+        script = f"{imports}def wanted = context.remove('wanted'); '' + {{ -> {case['expression']} }}() == wanted"
+        if answer(script, {**CONTEXTS[0], "wanted": case["text"] or ""}) != ("error" if case["text"] is None else True):
+            different.append(case)
+    assert different == []

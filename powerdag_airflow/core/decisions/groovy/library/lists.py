@@ -24,6 +24,7 @@ from powerdag_airflow.core.decisions.groovy.runtime.containers import (
     COLLECTIONS,
     LISTS,
     SEQUENCES,
+    JsonArray,
     Map,
     Range,
     Set,
@@ -188,6 +189,11 @@ def _natural_extreme(source: Any, name: str) -> Any:
     return invoke(source, name)
 
 
+def _plus(source: Any, other: Any) -> Any:
+    joined = listed(source) + listed(other)
+    return JsonArray(joined) if type(source) is JsonArray else similar(source, joined)
+
+
 def _repeat(source: Any, count: Any) -> Any:
     budget.check_items(len(source) * (count := convert(count, int)))
     return similar(source, listed(source) * int(count)) if count >= 0 else unsupported("a negative number of repeats")
@@ -324,8 +330,8 @@ define(
     COLLECTIONS,
     {
         "isEmpty()": lambda source: not len(source),
-        "plus(Collection)": lambda source, other: similar(source, listed(source) + listed(other)),
-        "plus(Object)": lambda source, value: similar(source, [*listed(source), value]),
+        "plus(Collection)": _plus,
+        "plus(Object)": lambda source, value: _plus(source, [value]),
         "multiply(Number)": _repeat,
         "containsAll(items)": lambda source, other: all(_contains(source, item) for item in items(other)),
         "containsAll(String...)": lambda source, *other: all(_contains(source, item) for item in other),

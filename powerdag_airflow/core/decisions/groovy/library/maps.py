@@ -6,7 +6,16 @@ from typing import Any
 from powerdag_airflow.core.decisions.groovy.library.objects import same
 from powerdag_airflow.core.decisions.groovy.runtime.classes import BY_SIMPLE_NAME, declare
 from powerdag_airflow.core.decisions.groovy.runtime.compare import equal, natural, truth
-from powerdag_airflow.core.decisions.groovy.runtime.containers import LISTS, Entry, Map, Set, View, items, listed
+from powerdag_airflow.core.decisions.groovy.runtime.containers import (
+    LISTS,
+    Entry,
+    JsonObject,
+    Map,
+    Set,
+    View,
+    items,
+    listed,
+)
 from powerdag_airflow.core.decisions.groovy.runtime.dispatch import define, invoke
 from powerdag_airflow.core.decisions.groovy.runtime.errors import throw, unsupported
 from powerdag_airflow.core.decisions.groovy.runtime.values import Array, Closure, GString
@@ -111,7 +120,12 @@ def _pairs(*values: Any) -> Map:
 
 
 def _is_map(hashed: bool | None = None, ordered: bool = False) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, Map) and bool(value.sort_key) == ordered and hashed in (None, value.hashed)
+    return lambda value: (
+        isinstance(value, Map)
+        and type(value) is not JsonObject
+        and bool(value.sort_key) == ordered
+        and hashed in (None, value.hashed)
+    )
 
 
 define(

@@ -12,7 +12,8 @@ from powerdag_airflow.core.decisions.groovy.runtime.values import Array, Constan
 
 Test = Callable[[Any], bool]
 _RARE = [
-    f"powerdag_airflow.core.decisions.groovy.library.{name}" for name in ("streams", "formats", "dates", "encodings")
+    f"powerdag_airflow.core.decisions.groovy.library.{name}"
+    for name in ("streams", "formats", "dates", "encodings", "fastjson", "string_utils")
 ]
 
 

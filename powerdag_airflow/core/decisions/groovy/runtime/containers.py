@@ -190,7 +190,15 @@ class Cursor(Object):
         return bool(self.left)
 
 
-LISTS = (list, FixedList, Range)
+class JsonObject(Map):
+    """fastjson's JSONObject."""
+
+
+class JsonArray(list[Any]):
+    """fastjson's JSONArray."""
+
+
+LISTS = (list, FixedList, JsonArray, Range)
 COLLECTIONS = (*LISTS, Set, View)
 SEQUENCES = (*COLLECTIONS, Array)
 

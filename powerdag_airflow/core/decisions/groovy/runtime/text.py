@@ -6,7 +6,15 @@ from decimal import Decimal
 from typing import Any
 
 from powerdag_airflow.core.decisions import budget
-from powerdag_airflow.core.decisions.groovy.runtime.containers import SEQUENCES, Entry, Map, Range, items
+from powerdag_airflow.core.decisions.groovy.runtime.containers import (
+    SEQUENCES,
+    Entry,
+    JsonArray,
+    JsonObject,
+    Map,
+    Range,
+    items,
+)
 from powerdag_airflow.core.decisions.groovy.runtime.errors import Thrown, UnknownText
 from powerdag_airflow.core.decisions.groovy.runtime.values import Array, Float, Object, float32
 
@@ -41,6 +49,8 @@ def text_of(value: Any) -> str:
 
 def java_text(value: Any) -> str:
     """What Java's own methods make of a value: they know nothing of Groovy's spelling of maps and arrays."""
+    if type(value) in (JsonObject, JsonArray):
+        raise UnknownText("using fastjson's values as text in this way, rather than through toJSONString(),")
     if isinstance(value, Map):
         return f"{{{join(map(text_of, items(value)), ', ')}}}"
     if type(value) is Array:
