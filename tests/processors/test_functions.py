@@ -130,3 +130,15 @@ def test_parameters_are_filled_in_only_on_request(tmp_path):
     assert json.loads(filled) == {"a": '<say "hi">', "b": 3, "c": 'say "hi"'}
     for text, expected in [("${x}!", 'say "hi"!'), ("[to] ${x}", '[to] say "hi"')]:
         assert Attempt("jobs:run", text, context, [tmp_path], interpolate=True).run() == expected
+
+
+def test_a_function_can_be_patched_after_it_has_run(tmp_path, monkeypatch):
+    (tmp_path / "patched_jobs.py").write_text("def load(ctx):\n    return 'real'\n")
+    attempt = Attempt("patched_jobs:load", folders=[tmp_path])
+    assert attempt.run() == "real"
+    monkeypatch.syspath_prepend(tmp_path)
+    for stand_in in ("first", "second"):
+        with monkeypatch.context() as patch:
+            patch.setattr("patched_jobs.load", lambda ctx, result=stand_in: result)
+            assert attempt.run() == stand_in
+    assert attempt.run() == "real"

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import symtable
+import sys
 import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache, reduce
@@ -52,12 +53,13 @@ def check(reference: str, folders: Folders) -> None:
     _checked[reference, folders] = file, version
 
 
-@lru_cache(maxsize=4096)
 def load(reference: str, folders: Folders) -> Callable[..., Any]:
-    """Import the function. What its module raises on import passes through."""
-    check(reference, folders)
+    """Import the function. What its module raises on import passes through.
+
+    The function is looked up each time, so that a test can patch it.
+    """
     module, _, attribute = reference.partition(":")
-    imported = import_module(import_name(module, folders))
+    imported = import_module(_checked_import_name(reference, folders, module.partition(".")[0] in sys.modules))
     try:
         function = reduce(getattr, attribute.split("."), cast(Any, imported))
     except AttributeError:
@@ -65,6 +67,13 @@ def load(reference: str, folders: Folders) -> Callable[..., Any]:
     if not callable(function):
         raise JobFailed(f"{reference} is not a function, but of type {type(function).__name__}")
     return cast("Callable[..., Any]", function)
+
+
+@lru_cache(maxsize=4096)
+def _checked_import_name(reference: str, folders: Folders, _imported_by_plain_name: bool) -> str:
+    """The last argument is part of the cache's key: once a test has imported the module, jobs must use that copy."""
+    check(reference, folders)
+    return import_name(reference.partition(":")[0], folders)
 
 
 @cache
