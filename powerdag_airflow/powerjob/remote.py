@@ -50,9 +50,11 @@ def poll(handle: Handle) -> Poll:
         return Poll(handle, log=log)
     # A failed workflow says only "middle job failed"; the node has the job's own words.
     node: Entity = next(iter(json.loads(run["dag"] or "{}").get("nodes", ())), {})
+    result = node.get("result") or ""
     if node.get("instanceId"):
         log += (f"The job's log is in PowerJob's console, under workflow task instance {node['instanceId']}",)
-    result = node.get("result") or run["result"] or ""
+    if node.get("result") is None:  # The job gave none, as when the run was stopped or never started it.
+        result = run["result"] or ""
     return Poll(handle, True, run["status"] == _SUCCEED, result, _appends(run), log)
 
 

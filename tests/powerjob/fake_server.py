@@ -263,7 +263,9 @@ class FakePowerJob:
             context, result, failed = json.loads(run["wfContext"]), f"did {run['params']}", False
             for step, value in run["steps"]:
                 if step in ("fail", "echo"):
-                    result, failed = ("boom", True) if step == "fail" else (context.get(value), False)
+                    result, failed = (
+                        ("" if value == "silently" else "boom", True) if step == "fail" else (context.get(value), False)
+                    )
                     break
                 if value and step != "sleep":
                     context[step] = value

@@ -50,6 +50,11 @@ def test_a_failure_has_the_jobs_words_and_keeps_its_appends(job):
     assert ctx.appended == {"a": "1"}
 
 
+def test_a_failure_with_no_words_keeps_its_empty_result(job):
+    with pytest.raises(JobFailed, match=r"\A\Z"):
+        run_blocking(job, context("fail=silently"))
+
+
 def test_the_handle_holds_no_secret_and_no_context(job):
     handle = start(job, "token=abcdefgh", day="monday")
     assert json.loads(json.dumps(handle)).keys() == {"connId", "wfInstanceId"}

@@ -56,7 +56,7 @@ def settle(poll: Poll, ctx: JobContext) -> str:
     for key, value in poll.appended.items():
         ctx.append(key, value)
     if not poll.succeeded:
-        raise JobFailed(poll.result or "the job failed")
+        raise JobFailed(poll.result)
     return poll.result
 
 
