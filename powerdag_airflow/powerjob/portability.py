@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from powerdag_airflow.core import processors
 from powerdag_airflow.core.model import Job, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.core.processors import code_files, official
 from powerdag_airflow.core.rules import Plan
 from powerdag_airflow.powerjob.clock import Clock
 
@@ -17,6 +18,16 @@ def job_faults(job: Job) -> Iterator[str]:
         yield f"{job.processor_info} is Python, which PowerJob's workers cannot run"
     if job.interpolate:
         yield 'PowerJob has no "interpolate"'
+    if job.timezone:
+        yield 'PowerJob has no "timezone" for a job'
+    yield from _parameter_faults(job, job.job_params)
+
+
+def _parameter_faults(job: Job, params: str) -> Iterator[str]:
+    names = official.extensions_in(job, params)
+    if code_files.reference_in(job, params):
+        names.append("file")
+    return (f'PowerJob\'s processor has no parameter "{name}"' for name in names)
 
 
 def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
@@ -29,6 +40,8 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
         yield f"its time zone is {workflow.timezone}, and the server would fire it in {clock}"
     for node_id, step in plan.steps.items():
         node = step.node
+        if step.job:
+            yield from (f"node {node_id}: {fault}" for fault in _parameter_faults(step.job, node.node_params))
         if node.isolate_context:
             yield f'node {node_id}: PowerJob has no "isolateContext"'
         if step.child and any(each.node_type is NodeType.NESTED_WORKFLOW for each in step.child.graph.nodes.values()):

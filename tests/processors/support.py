@@ -16,6 +16,8 @@ HTTP = f"{_PACKAGE}.HttpProcessor"
 SQL = f"{_PACKAGE}.sql.SpringDatasourceSqlProcessor"
 DYNAMIC_SQL = f"{_PACKAGE}.sql.DynamicDatasourceSqlProcessor"
 CLEANUP = f"{_PACKAGE}.FileCleanupProcessor"
+CONFIG = f"{_PACKAGE}.ConfigProcessor"
+VERIFICATION = f"{_PACKAGE}.VerificationProcessor"
 INJECT = f"{_PACKAGE}.context.InjectWorkflowContextProcessor"
 
 

@@ -30,8 +30,8 @@ def test_clean_up_is_off_until_enabled(tmp_path):
 def test_clean_up_deletes_only_old_matching_files_inside_its_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("POWERDAG_ENABLE_FILE_CLEANUP", "true")
     logs = tmp_path / "logs"
-    doomed = [aged(logs / "a.log", 25), aged(logs / "deep.log" / "中 文.log", 99)]
-    kept = [aged(logs / "b.log", 23.5), aged(logs / "a.log.gz", 99), aged(tmp_path / "outside" / "c.log", 99)]
+    doomed = [aged(logs / "a.log", 23.5), aged(logs / "deep.log" / "中 文.log", 99)]
+    kept = [aged(logs / "b.log", 22.9), aged(logs / "a.log.gz", 99), aged(tmp_path / "outside" / "c.log", 99)]
     (logs / "link").symlink_to(tmp_path / "outside")
     result = Attempt(CLEANUP, rules(tmp_path / "missing") + rules(logs)).run()
     assert re.fullmatch(r"cost:[\d.]+ ms,clean:2", result)
@@ -59,6 +59,16 @@ def test_injection_stores_text_as_it_is_and_the_rest_as_json():
     attempt = Attempt(INJECT, r'{"path": "D:\\data\\x", "sum": 1.10, "on": true, "o": {"a": [null]}, "t": "${x}"}')
     assert attempt.run() is None
     assert attempt.ctx.appended == {"path": r"D:\data\x", "sum": "1.10", "on": "true", "o": '{"a":[null]}', "t": "${x}"}
+
+
+def test_clean_up_warns_that_one_hour_keeps_nothing(tmp_path):
+    assert "deletes even new files" in Attempt(CLEANUP, rules(tmp_path, retentionTime=1)).check()[0]
+
+
+def test_injection_from_powerjob_leaves_out_null_fields():
+    attempt = Attempt(INJECT, {"cfg": {"a": None, "b": [None, {"c": None}]}, "top": None}, appId=1)
+    attempt.run()
+    assert attempt.ctx.appended == {"cfg": '{"b":[null,{}]}', "top": "null"}
 
 
 def test_injection_from_other_keys():

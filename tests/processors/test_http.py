@@ -169,3 +169,39 @@ def test_cancelling_ends_the_wait(serve):
 def test_a_huge_reply_is_cut_short(serve):
     result = Attempt(HTTP, {"url": serve(lambda _: (200, itertools.repeat(b"x" * 2**20, 40))).url}).run()
     assert result == "code:200, body:" + "x" * 2**20 + "[cut short]"
+
+
+@pytest.mark.parametrize(
+    ("fields", "media_type", "body"),
+    [
+        ({"appId": 1}, "application/json", b'{"b":[null]}'),
+        ({}, "application/x-www-form-urlencoded", b'{"a":null,"b":[null]}'),
+    ],
+)
+def test_a_job_from_powerjob_sends_what_powerjob_sent(serve, fields, media_type, body):
+    server = serve()
+    headers = {"content-type": "application/x-www-form-urlencoded"}
+    attempt = Attempt(
+        HTTP, {"url": server.url, "method": "POST", "headers": headers, "body": {"a": None, "b": [None]}}, **fields
+    )
+    attempt.run()
+    assert (server.seen[0].headers.get_all("Content-Type"), server.seen[0].body) == (
+        [f"{media_type}; charset=utf-8"],
+        body,
+    )
+    assert any('set "mediaType"' in warning for warning in attempt.check()) == bool(fields)
+
+
+@pytest.mark.parametrize(("status", "accepted"), [(404, [200, "404"]), (202, ["2xx"]), (201, 201)])
+def test_other_statuses_can_be_accepted(serve, status, accepted):
+    server = serve(lambda _: (status, "x"))
+    attempt = Attempt(HTTP, {"url": server.url, "okCodes": accepted, "append": {"status": "code"}})
+    assert (attempt.run(), attempt.ctx.appended) == (f"code:{status}, body:x", {"status": str(status)})
+    with pytest.raises(JobFailed, match=f"code:{status}"):
+        Attempt(HTTP, {"url": server.url, "okCodes": [200, "3xx"]}).run()
+
+
+@pytest.mark.parametrize("accepted", [[], ["ok"], [99], "200,201", [True]])
+def test_statuses_that_make_no_sense_are_refused(accepted):
+    with pytest.raises(BadInput, match="okCodes"):
+        Attempt(HTTP, {"url": "127.0.0.1", "okCodes": accepted}).check()

@@ -181,3 +181,68 @@ def test_dynamic_sql_never_drops_a_demand_for_tls(db, monkeypatch):
 def test_load_errors(info, params, message):
     with pytest.raises(BadInput, match=message):
         Attempt(info, params).check()
+
+
+def test_the_session_is_in_the_jobs_time_zone(db):
+    params = {"sql": "select (timestamptz '2030-01-02 02:00+08')::date as day", "append": {"day": "rows[0].day"}}
+    for zone, day in [("Asia/Shanghai", "2030-01-02"), ("UTC", "2030-01-01")]:
+        attempt = Attempt(SQL, params, timezone=zone)
+        attempt.run()
+        assert attempt.ctx.appended == {"day": day}
+
+
+def test_values_are_appended_from_the_rows(db):
+    sql = """insert into t values (1, '中'), (2, null);
+        select n, v, n * 1.25 as price, 0.1234567890123456789 as exact, '\\xff'::bytea as raw from t order by n"""
+    append = {"n": "rowCount", "all": "rows[].n", "first": "rows[0]", "sum": "sum(rows[].price)"}
+    attempt = Attempt(SQL, {"sql": sql, "append": append})
+    attempt.run()
+    first = '{"n":1,"v":"中","price":1.25,"exact":"0.1234567890123456789","raw":"ff"}'
+    assert attempt.ctx.appended == {"n": "2", "all": "[1,2]", "first": first, "sum": "3.75"}
+    attempt = Attempt(SQL, {"sql": "delete from t where n > 5", "append": {"deleted": "rowCount", "none": "rows"}})
+    attempt.run()
+    assert attempt.ctx.appended == {"deleted": "0", "none": "[]"}
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("select 1 as other", r"nothing at rows\[0\].n.*columns other"),
+        ("select generate_series(0, 100000) as n", "at most 100,000 rows"),
+        ("create temp table u (n int unique initially deferred); insert into u values (1), (1) returning n", "unique"),
+    ],
+)
+def test_the_commit_and_the_appends_stand_or_fall_together(db, sql, message):
+    attempt = Attempt(SQL, {"sql": f"insert into t values (1); {sql}", "append": {"n": "rows[0].n"}})
+    with pytest.raises(JobFailed, match=message):
+        attempt.run()
+    assert (db.query("select * from t"), attempt.ctx.appended) == ([], {})
+
+
+def test_a_driver_that_defaults_to_autocommit_still_uses_one_transaction(db, monkeypatch):
+    import psycopg
+
+    hook = "airflow.providers.postgres.hooks.postgres.PostgresHook"
+    monkeypatch.setattr(f"{hook}.get_conn", lambda _: psycopg.connect(db.uri, autocommit=True))
+    with pytest.raises(JobFailed, match="nothing at"):
+        Attempt(SQL, {"sql": "insert into t values (1)", "append": {"n": "rows[0].n"}}).run()
+    assert db.query("select * from t") == []
+
+
+def test_jdbc_escapes_run_and_braces_in_text_stay(db):
+    db.query("create or replace procedure note(a date, b text) language sql as $$ insert into t values (1, a || b) $$")
+    sql = r"{ CALL note({d '${d}'}, {fn lower(' {call X}')} || E'\t{d' || $${ts$$) }; -- {call"
+    Attempt(SQL, {"sql": sql}, {"d": "2030-01-02"}, interpolate=True).run()
+    assert db.query("select v from t") == [("2030-01-02 {call x}\t{d{ts",)]
+
+
+def test_jdbc_properties_that_the_driver_ignores_do_not_stop_a_job(db, monkeypatch):
+    monkeypatch.setenv("POWERDAG_ENABLE_DYNAMIC_SQL", "true")
+    Attempt(DYNAMIC_SQL, jdbc(db, "?useSSL=false&readOnly=false", sql="insert into t values (1)")).run()
+    with pytest.raises(JobFailed, match="read-only transaction"):
+        Attempt(DYNAMIC_SQL, jdbc(db, "?readOnly=true", sql="insert into t values (2)")).run()
+    assert db.query("select n from t") == [(1,)]
+    url = "jdbc:mysql://127.0.0.1/a?autoReconnect=true&failOverReadOnly=false&useSSL=false"
+    assert len(Attempt(DYNAMIC_SQL, {"jdbcUrl": url, "sql": "select 1"}).check()) == 2
+    with pytest.raises(BadInput, match="trustCertificateKeyStoreUrl"):
+        Attempt(DYNAMIC_SQL, {"jdbcUrl": f"{url}&trustCertificateKeyStoreUrl=file:a", "sql": "select 1"}).check()

@@ -1,8 +1,10 @@
-"""Warnings about fields that change a run in PowerJob and do not here. docs/migration.md lists every field."""
+"""Warnings about fields that seem to change a run and do not. docs/migration.md lists every field."""
 
-from powerdag_airflow.core.model import DispatchStrategy, Job, TimeExpressionType, Workflow
+from powerdag_airflow.core import processors
+from powerdag_airflow.core.model import DispatchStrategy, Edge, Job, Node, NodeType, TimeExpressionType, Workflow
 
 _UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
+_WHERE_ZONES_WORK = "except on a script or SQL that runs on Airflow"
 
 
 def about_workflow(workflow: Workflow) -> list[str]:
@@ -20,12 +22,31 @@ def about_workflow(workflow: Workflow) -> list[str]:
     return advice
 
 
+def about_nested_node(node: Node) -> list[str]:
+    if node.node_params.strip() in ("", "{}"):
+        return []
+    return [
+        '"nodeParams" on a nested node does not reach the child, as in PowerJob; the child starts with this run\'s '
+        "context, so add the values to that, with an InjectWorkflowContextProcessor job before this node"
+    ]
+
+
+def about_edge(edge: Edge, source: Node) -> list[str]:
+    if source.node_type is NodeType.DECISION or not edge.property.strip():
+        return []
+    return [
+        f'"property" has no effect, as in PowerJob: node {source.node_id} is not a decision, so the edge is always '
+        'followed. To branch, put a decision ("nodeType": 2) after that node, and start the two edges there'
+    ]
+
+
 def about_job(job: Job) -> list[str]:
     """What this job asks for and will not get in the place where it runs. Defaults must already be applied."""
+    zone = _unused({"timezone": not processors.uses_timezone(job)}, _WHERE_ZONES_WORK) if job.timezone else []
     if job.run_on == "server":
         ours = {"retryDelay": job.retry_delay != 10_000, "retryBackoff": job.retry_backoff != 1, "process": job.process}
-        return _unused(ours, "on a PowerJob server, which runs and retries the job in its own way")
-    advice = _needing_a_server(job)
+        return zone + _unused(ours, "on a PowerJob server, which runs and retries the job in its own way")
+    advice = zone + _needing_a_server(job)
     if job.run_on != "workers":
         advice += _unused(_for_java_workers(job), 'unless the job has "runOn": "workers" or "server"')
     return advice

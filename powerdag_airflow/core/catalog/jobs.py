@@ -25,6 +25,15 @@ class CheckedJob:
     faults: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _runnable: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
+    _in_zones: dict[str, "CheckedJob"] = field(default_factory=dict)
+
+    def in_zone(self, timezone: str) -> "CheckedJob":
+        """As a workflow in this time zone runs it. Workflows in different zones can share a job."""
+        if not timezone or not self.job or self.job.timezone or not processors.uses_timezone(self.job):
+            return self
+        if timezone not in self._in_zones:
+            self._in_zones[timezone] = CheckedJob(self.job.model_copy(update={"timezone": timezone}), self.folders)
+        return self._in_zones[timezone]
 
     def runnable(self, params: str) -> tuple[list[str], list[str]]:
         """The faults and warnings of running it with these parameters."""

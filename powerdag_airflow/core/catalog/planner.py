@@ -16,6 +16,7 @@ from powerdag_airflow.core.catalog.jobs import CheckedJob, check_job, job_label
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job, Node, NodeType, ProcessorType, TimeExpressionType, Workflow
 from powerdag_airflow.core.model.settings import task_settings, workflow_settings
+from powerdag_airflow.core.processors import code_files
 from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
 from powerdag_airflow.core.rules.plan import TOO_DEEP, pool_of
 from powerdag_airflow.core.validation import explain
@@ -73,6 +74,10 @@ class Planner:
         graph = Graph(workflow.graph.nodes, workflow.graph.edges)
         for fault in graph.faults:
             findings.fault(fault.message, None if fault.node is None else graph.nodes[fault.node], fault.edge)
+        for edge in graph.edges:
+            if edge.property and edge.source in graph.nodes and not findings.faults:
+                for warning in advice.about_edge(edge, graph.nodes[edge.source]):
+                    findings.warn(warning, edge=(edge.source, edge.target))
         if not graph.nodes and not findings.faults:
             findings.fault("the graph has no nodes")
 
@@ -98,6 +103,8 @@ class Planner:
         if node.node_type is NodeType.NESTED_WORKFLOW:
             if node.job_id is None:
                 raise BadInput('a nested node needs "jobId": the "id" of the workflow that it runs')
+            for warning in advice.about_nested_node(node):
+                findings.warn(warning, node)
             child = self._child(self._index.find("workflow", node.job_id, entry), node)
             name = node.node_name or (child and child.workflow.wf_name) or task_id(node.node_id)
             return Step(node, name, child=child)
@@ -109,13 +116,16 @@ class Planner:
         return self._job_step(node, self._index.find("job", node.job_id, entry), entry, workflow, findings)
 
     def _job_step(self, node: Node, found: Entry, entry: Entry, workflow: Workflow, findings: Findings) -> Step:
-        checked = self.job(found)
+        checked = self.job(found).in_zone(workflow.timezone)
         job, faults = checked.job, checked.faults
         warnings: list[str] = []
         params = node.node_params if node.node_params.strip() or not job else job.job_params
         pool = None
         if job and node.enable:
+            written_in = (entry if node.node_params.strip() else found).source.path
+            params, file_warnings = code_files.inline(job, params, written_in, self._folder.root)
             faults, warnings = checked.runnable(params)
+            warnings = warnings + file_warnings
             pool = _pool(job, node, workflow) if job.pool or job.max_instance_num > 0 else None
         if faults or warnings:
             label = job_label(found) + ("" if found.source is entry.source else f" in {found.source.path}")

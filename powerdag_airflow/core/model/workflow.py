@@ -102,6 +102,7 @@ class Job(JobOrWorkflow):
     retry_backoff: float = Field(default=1, ge=1, le=100)
     pool: str = ""
     process: Flag = False
+    timezone: str = ""  # The planner fills in the workflow's, for the jobs that use one.
 
 
 class Node(FileModel):

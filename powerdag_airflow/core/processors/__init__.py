@@ -12,7 +12,7 @@ from powerdag_airflow.core.model import ExecuteType, Job, ProcessorType
 from powerdag_airflow.core.processors import functions, interpolation, official, parameters
 from powerdag_airflow.core.processors.folders import Folders
 
-__all__ = ["check", "load", "only_native", "operator_of", "place"]
+__all__ = ["check", "load", "only_native", "operator_of", "place", "uses_timezone"]
 
 _ELSEWHERE = '"runOn": "workers" (Java workers, through `powerdag gateway`) or "runOn": "server" (a PowerJob server)'
 
@@ -29,11 +29,18 @@ def only_native(job: Job) -> bool:
     return job.processor_type is ProcessorType.OPERATOR
 
 
+def uses_timezone(job: Job) -> bool:
+    """Whether it is a script or SQL that we run."""
+    processor = official.find(job)
+    return bool(processor and processor.code) and place(job) == "airflow"
+
+
 def check(job: Job, params: str, folders: Folders) -> list[str]:
     """Warnings about a job with these parameters; raises BadInput if it cannot run. Imports no user code."""
     if place(job) != "airflow":
         _check_remote(job)
-        return []
+        ours = official.extensions_in(job, params)
+        return [f'the parameter "{name}" has no effect unless the job has "runOn": "airflow"' for name in ours]
     warnings = _check_native(job)
     if job.processor_type is ProcessorType.OPERATOR:
         return warnings + _check_operator(job, params, folders)

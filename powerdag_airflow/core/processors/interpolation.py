@@ -45,6 +45,16 @@ def fill(template: str, context: Context, encode: Callable[[str], str] = str) ->
     return PLACEHOLDER.sub(lambda match: encode(value_of(match[0], context)), template)
 
 
+def unfilled_warnings(parameter: str, text: str) -> list[str]:
+    """For a job without "interpolate": a warning if this parameter seems to expect a context value."""
+    found = PLACEHOLDER.search(text)
+    if not found:
+        return []
+    return [
+        f'{found[0]} in "{parameter}" is sent as typed; to fill it from the context, give the job "interpolate": true'
+    ]
+
+
 def is_json(text: str) -> bool:
     try:
         json.loads(text, parse_constant=_refuse, parse_int=str)

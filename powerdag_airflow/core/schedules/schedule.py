@@ -32,7 +32,7 @@ class Schedule:
 
     def __post_init__(self) -> None:
         _rule(self.kind, self.expression)
-        _zone(self.zone)
+        zone_named(self.zone)
         for name, value in (("start", self.start), ("end", self.end)):
             if value is not None and 10**9 <= value < 10**10:
                 raise BadInput(f"lifeCycle.{name} looks like seconds; it is in milliseconds, so write {value}000")
@@ -60,7 +60,7 @@ class Schedule:
 
         `last` is an earlier fire time, from which a daily time interval goes on counting.
         """
-        rule, zone, after = _rule(self.kind, self.expression), _zone(self.zone), max(_milliseconds(moment), 0)
+        rule, zone, after = _rule(self.kind, self.expression), zone_named(self.zone), max(_milliseconds(moment), 0)
         start = max(self.start or 0, 0)
         end = _LATEST_TIME if self.end is None else min(self.end, _LATEST_TIME)
         if max(after, start) > end:
@@ -80,10 +80,10 @@ class Schedule:
 
     def localize(self, moment: datetime) -> datetime:
         """`moment`, taken to be on the schedule's clock if it has no offset of its own."""
-        return moment if moment.tzinfo else moment.replace(tzinfo=_zone(self.zone))
+        return moment if moment.tzinfo else moment.replace(tzinfo=zone_named(self.zone))
 
     def _local(self, at: int) -> datetime:
-        local = (_EPOCH + at * _MILLISECOND).astimezone(_zone(self.zone))
+        local = (_EPOCH + at * _MILLISECOND).astimezone(zone_named(self.zone))
         # A fixed offset: Python compares times of one zone by the wall clock, which is wrong in a repeated hour.
         return local.replace(tzinfo=timezone(local.utcoffset() or timedelta()), fold=0)
 
@@ -110,7 +110,7 @@ def _rule(kind: str, expression: str) -> Cron | daily.DailyInterval:
 
 
 @lru_cache(maxsize=256)
-def _zone(name: str) -> ZoneInfo:
+def zone_named(name: str) -> ZoneInfo:
     if not name:
         raise BadInput(
             f"a scheduled workflow needs the time zone of its PowerJob server; add a line such as {_ZONE_LINE} "

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -11,13 +11,14 @@ from pydantic import Field
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.core.processors import parameters
+from powerdag_airflow.core.processors import appending, interpolation, parameters
+from powerdag_airflow.core.processors.databases import escapes, results
 from powerdag_airflow.core.processors.databases.binding import bind
+from powerdag_airflow.core.processors.databases.results import driver_of
+from powerdag_airflow.core.processors.official.options import Options
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
-
-LOGGED_ROWS = 1000
 
 # Airflow discovers its providers at the first look-up, and not in a way that threads can share.
 _discovering = threading.Lock()
@@ -28,30 +29,71 @@ class Statement(parameters.Parameters):
     timeout: float = Field(default=60, ge=0, le=1e6)
     show_result: bool = False
 
+    # Ours.
+    append: dict[str, str] = Field(default={})
 
-def execute(statement: Statement, connection: "Connection", ctx: JobContext, interpolate: bool) -> str:
+
+def check_statement(statement: Statement, options: Options) -> list[str]:
+    appending.check(statement.append)
+    return [] if options.interpolate else interpolation.unfilled_warnings("sql", statement.sql)
+
+
+def execute(statement: Statement, connection: "Connection", ctx: JobContext, options: Options) -> str:
     started = time.monotonic()
-    hook = _hook_for(connection)
-    secrets = masking.secrets_in(statement.sql)
+    hook, dialect = _hook_for(connection), connection.conn_type or ""
     try:
         # Closing without a commit rolls back.
         with closing(hook.get_conn()) as session, _Guard(hook, session, statement.timeout, ctx) as guard:
-            sql, values = statement.sql, list[object]()
-            if interpolate:
+            if hook.supports_autocommit:
+                hook.set_autocommit(session, False)
+            sql, values = escapes.translate(statement.sql, dialect), list[object]()
+            if options.interpolate:
                 # mysql.connector replaces each %s, and leaves %% as it is.
-                percent = "%%" if hook.placeholder == "%s" and _driver(session) != "mysql" else "%"
-                sql, values = bind(sql, ctx.workflow_context, connection.conn_type or "", hook.placeholder, percent)
+                percent = "%%" if hook.placeholder == "%s" and driver_of(session) != "mysql" else "%"
+                sql, values = bind(sql, ctx.workflow_context, dialect, hook.placeholder, percent)
             cursor = _cursor(session)
+            if options.timezone:
+                from powerdag_airflow.core.processors.databases.timezones import set_zone
+
+                set_zone(cursor, dialect, options.timezone, ctx.log)
             guard.check()
             cursor.execute(*((sql, values) if values else (sql,)))
-            _drain(cursor, lambda line: ctx.log.info("%s", masking.mask(line, secrets)), statement.show_result)
-            guard.check()
-            session.commit()
+            appends = _read_results(cursor, statement, ctx)
+            with _appended_unless_it_raises(ctx, appends):
+                guard.check()
+                session.commit()
     except PowerDagError:
         raise
     except Exception as error:  # Each driver has its own classes.
         raise JobFailed(f"{type(error).__name__}: {str(error).strip()}") from None
     return f"execute successfully, used time: {round((time.monotonic() - started) * 1000)} millisecond"
+
+
+def _read_results(cursor: Any, statement: Statement, ctx: JobContext) -> dict[str, Any]:
+    """Log them if that is asked for, and give the values to append."""
+    secrets = masking.secrets_in(statement.sql)
+
+    def log(line: str) -> None:
+        ctx.log.info("%s", masking.mask(line, secrets))
+
+    result = results.read(cursor, log if statement.show_result else None, keep_rows=bool(statement.append))
+    if not statement.append:
+        return {}
+    hint = f'"rows" holds {len(result.rows):,} row(s), with the columns {", ".join(result.columns) or "(none)"}'
+    return appending.values(statement.append, result.as_json(), "the SQL's result", hint)
+
+
+@contextmanager
+def _appended_unless_it_raises(ctx: JobContext, appends: dict[str, Any]) -> Iterator[None]:
+    """The commit and the appends stand or fall together, although a failed job's appends usually count."""
+    try:
+        for key, value in appends.items():
+            ctx.append(key, value)
+        yield
+    except BaseException:
+        for key in appends:
+            ctx.appended.pop(key, None)
+        raise
 
 
 def _hook_for(connection: "Connection") -> Any:
@@ -69,39 +111,13 @@ def _hook_for(connection: "Connection") -> Any:
     return hook
 
 
-def _driver(thing: object) -> str:
-    return type(thing).__module__.partition(".")[0]
-
-
 def _cursor(session: Any) -> Any:
-    if _driver(session) == "psycopg":
+    if driver_of(session) == "psycopg":
         from psycopg import ClientCursor
 
         # Bind on the client: the server takes no parameters in several statements, or in `date '...'`.
         return ClientCursor(session)
     return session.cursor()
-
-
-def _drain(cursor: Any, log: Callable[[str], None], show: bool) -> None:
-    """Go through every result: MySQL reports the error of a later statement only when its turn comes."""
-    index = 0
-    while True:
-        if show and cursor.description:
-            log(f"[Result-{index}] [Columns] " + "|".join(column[0] for column in cursor.description))
-            rows = cursor.fetchmany(LOGGED_ROWS + 1)
-            for number, row in enumerate(rows[:LOGGED_ROWS]):
-                cells = row.values() if isinstance(row, dict) else row
-                log(f"[Result-{index}] [Row-{number}] " + "|".join("-" if c is None else str(c) for c in cells))
-            if len(rows) > LOGGED_ROWS:
-                log(f"[Result-{index}] further rows are not shown")
-        elif show and cursor.rowcount >= 0:
-            log(f"[Result-{index}] update count: {cursor.rowcount}")
-        while _driver(cursor) == "mysql" and cursor.description and cursor.fetchmany(LOGGED_ROWS):
-            pass  # mysql.connector does not go on while rows are unread.
-        index += 1
-        # psycopg2 has nextset, but it always raises.
-        if _driver(cursor) == "psycopg2" or not hasattr(cursor, "nextset") or not cursor.nextset():
-            return
 
 
 class _Guard:

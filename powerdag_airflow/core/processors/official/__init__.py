@@ -4,19 +4,21 @@ import os
 from collections.abc import Callable
 from functools import lru_cache, partial
 from importlib import import_module
-from typing import NamedTuple, Protocol, cast
+from typing import Literal, NamedTuple, Protocol, cast
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import BadInput, JobFailed, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, ProcessorType
+from powerdag_airflow.core.processors import parameters
+from powerdag_airflow.core.processors.official.options import Options
 
 
 class Module(Protocol):
-    def check(self, params: str, interpolate: bool) -> list[str]:
+    def check(self, params: str, options: Options) -> list[str]:
         """Return warnings, or raise BadInput. Imports nothing heavy."""
 
-    def run(self, ctx: JobContext, params: str, interpolate: bool) -> str | None:
+    def run(self, ctx: JobContext, params: str, options: Options) -> str | None:
         """Return PowerJob's result, or raise it as JobFailed."""
 
 
@@ -28,22 +30,31 @@ class Processor(NamedTuple):
     """Whether it acts on the machine that it runs on."""
     needs: tuple[str, ...] = ()
     """Slow imports, which `load` does so that they are no part of the job's time."""
+    code: Literal["script", "sql"] | None = None
+    """The kind of code that it runs. Code can be kept in a file, and sees the workflow's time zone."""
+    extensions: tuple[str, ...] = ()
+    """The parameters that we add to PowerJob's, and that its workers would ignore."""
 
 
-_SHELL = Processor("shell", local=True)
-_PYTHON = Processor("python", local=True)
+_SHELL = Processor("shell", local=True, code="script")
+_PYTHON = Processor("python", local=True, code="script")
 _HOOKS = ("airflow.sdk", "airflow.providers.common.sql.hooks.sql")
-_DYNAMIC_SQL = Processor("dynamic_sql", "POWERDAG_ENABLE_DYNAMIC_SQL", needs=_HOOKS)
+_DYNAMIC_SQL = Processor("dynamic_sql", "POWERDAG_ENABLE_DYNAMIC_SQL", needs=_HOOKS, code="sql", extensions=("append",))
+_HTTP = Processor(
+    "http", needs=("powerdag_airflow.core.processors.http_call",), extensions=("connId", "append", "okCodes")
+)
 _LEGACY = {ProcessorType.SHELL: _SHELL, ProcessorType.PYTHON: _PYTHON}
 _PACKAGE = "tech.powerjob.official.processors.impl"
 CLASSES = {
     f"{_PACKAGE}.script.ShellProcessor": _SHELL,
     f"{_PACKAGE}.script.PythonProcessor": _PYTHON,
-    f"{_PACKAGE}.HttpProcessor": Processor("http", needs=("powerdag_airflow.core.processors.http_call",)),
-    f"{_PACKAGE}.sql.SpringDatasourceSqlProcessor": Processor("sql", needs=_HOOKS),
+    f"{_PACKAGE}.HttpProcessor": _HTTP,
+    f"{_PACKAGE}.sql.SpringDatasourceSqlProcessor": Processor("sql", needs=_HOOKS, code="sql", extensions=("append",)),
     f"{_PACKAGE}.sql.DynamicDatasourceSqlProcessor": _DYNAMIC_SQL,
     f"{_PACKAGE}.FileCleanupProcessor": Processor("cleanup", "POWERDAG_ENABLE_FILE_CLEANUP", local=True),
     f"{_PACKAGE}.context.InjectWorkflowContextProcessor": Processor("inject"),
+    f"{_PACKAGE}.VerificationProcessor": Processor("verification"),
+    f"{_PACKAGE}.ConfigProcessor": Processor("config", local=True),
 }
 
 
@@ -52,7 +63,11 @@ def find(job: Job) -> Processor | None:
 
 
 def check(processor: Processor, job: Job, params: str) -> list[str]:
-    warnings = list(_check(processor, _params_of(job, params), job.interpolate))
+    warnings = list(_check(processor, _params_of(job, params), Options.of(job)))
+    if processor.code and job.timezone:
+        from powerdag_airflow.core.schedules import zone_named
+
+        zone_named(job.timezone)  # A shell would take an unknown zone for UTC.
     if refusal := _refusal(processor):
         warnings.append(refusal)
     if processor.local and job.app_id is not None and job.run_on is None:
@@ -61,6 +76,18 @@ def check(processor: Processor, job: Job, params: str) -> list[str]:
             'say which is meant with "runOn": "airflow", "workers" or "server"'
         )
     return warnings
+
+
+def extensions_in(job: Job, params: str) -> list[str]:
+    """The parameters that this job sets, and that PowerJob's own processor does not have."""
+    processor = find(job)
+    if not processor or not processor.extensions:
+        return []
+    try:
+        fields = parameters.read_object(params, "")
+    except BadInput:
+        return []
+    return [name for name in processor.extensions if parameters.find(fields, name)]
 
 
 def load(processor: Processor, job: Job) -> Callable[[JobContext], str | None]:
@@ -74,15 +101,15 @@ def _run(processor: Processor, job: Job, ctx: JobContext) -> str | None:
         raise JobFailed(refusal)
     params = _params_of(job, ctx.job_params)
     try:
-        return _module(processor).run(ctx, params, job.interpolate)
+        return _module(processor).run(ctx, params, Options.of(job))
     except PowerDagError as error:
         raise JobFailed(masking.mask(str(error), masking.secrets_in(params))) from None
 
 
 @lru_cache(maxsize=4096)
-def _check(processor: Processor, params: str, interpolate: bool) -> tuple[str, ...]:
+def _check(processor: Processor, params: str, options: Options) -> tuple[str, ...]:
     try:
-        return tuple(_module(processor).check(params, interpolate))
+        return tuple(_module(processor).check(params, options))
     except BadInput as error:
         raise BadInput(masking.mask(str(error), masking.secrets_in(params))) from None
 

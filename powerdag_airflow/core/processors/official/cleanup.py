@@ -1,5 +1,6 @@
 """FileCleanupProcessor: deletes old files by name, in a folder and below."""
 
+import math
 import os
 import re
 import time
@@ -11,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import parameters
+from powerdag_airflow.core.processors.official.options import Options
 
 _EXAMPLE = r'[{"dirPath": "/var/log/app", "filePattern": ".*\\.log", "retentionTime": 24}]'
 
@@ -22,16 +24,21 @@ class Rule(parameters.Parameters):
     retention_time: Annotated[int, Field(ge=0), BeforeValidator(str)]
 
 
-def check(params: str, interpolate: bool) -> list[str]:
-    return [warning for rule, _ in _read(params, interpolate) for warning in rule.unused()]
+def check(params: str, options: Options) -> list[str]:
+    rules = [rule for rule, _ in _read(params, options.interpolate)]
+    warnings = [warning for rule in rules for warning in rule.unused()]
+    if any(rule.retention_time == 1 for rule in rules):
+        warnings.append('"retentionTime": 1 deletes even new files, since ages are rounded up; write 2 to keep an hour')
+    return warnings
 
 
-def run(ctx: JobContext, params: str, interpolate: bool) -> str:
+def run(ctx: JobContext, params: str, options: Options) -> str:
     started, deleted = time.monotonic(), 0
-    for rule, pattern in _read(params, interpolate):
+    for rule, pattern in _read(params, options.interpolate):
         for path in _files(rule.dir_path, pattern, ctx):
             try:
-                if time.time() - os.lstat(path).st_mtime >= rule.retention_time * 3600:
+                # PowerJob rounds the age up: a file of 23.5 hours counts as 24 hours old.
+                if math.ceil((time.time() - os.lstat(path).st_mtime) / 3600) >= rule.retention_time:
                     os.unlink(path)
                     deleted += 1
                     ctx.log.info("Deleted %s", path)

@@ -1,19 +1,20 @@
-"""HttpProcessor: one request. As in PowerJob, only the status 200 is a success."""
+"""HttpProcessor: one request. As in PowerJob, only the status 200 is a success, unless "okCodes" lists others."""
 
 import html
 import json
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote, quote_plus, urlsplit
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from powerdag_airflow.core import connections, limits, masking
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.core.processors import interpolation, parameters
+from powerdag_airflow.core.processors import appending, interpolation, parameters
 from powerdag_airflow.core.processors.interpolation import PLACEHOLDER, Context
+from powerdag_airflow.core.processors.official.options import Options
 
 if TYPE_CHECKING:
     from powerdag_airflow.core.processors.http_call import Reply
@@ -27,6 +28,16 @@ _ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
 _ENCODERS: dict[str, Callable[[str], str]] = {"urlencoded": quote_plus, "xml": html.escape, "html": html.escape}
 
 
+def _codes(typed: object) -> object:
+    """One status or a list of them, where "2xx" stands for 200 to 299."""
+    codes: list[int] = []
+    for code in map(str, typed if isinstance(typed, list) else [typed]):
+        if not re.fullmatch(r"[1-5](\d\d|xx)", code := code.strip().lower()):
+            raise ValueError('should list HTTP statuses, such as [200, 404] or ["2xx"]')
+        codes += range(int(code.replace("x", "0")), int(code.replace("x", "9")) + 1)
+    return codes
+
+
 class Request(parameters.Parameters):
     method: str = "GET"
     url: str
@@ -38,21 +49,28 @@ class Request(parameters.Parameters):
     # Ours.
     conn_id: str = ""
     append: dict[str, str] = Field(default={})
+    ok_codes: Annotated[list[int], Field(min_length=1), BeforeValidator(_codes)] = [200]
 
 
-def check(params: str, interpolate: bool) -> list[str]:
-    request = _read(params, interpolate)
+def check(params: str, options: Options) -> list[str]:
+    request = _read(params, options)
     warnings = request.unused()
+    if not options.interpolate:
+        warnings += interpolation.unfilled_warnings("url", request.url)
+        warnings += interpolation.unfilled_warnings("headers", "\n".join(request.headers.values()))
+    header = _content_type_header(request)
+    if header and "json" not in header.lower() and _json_despite_header(request, options):
+        warnings.append(f'as in PowerJob, a JSON body is sent as application/json; for {header}, set "mediaType" to it')
     if (method := _method(request)) not in ("GET", "POST", "PUT", "DELETE"):
         warnings.append(f"PowerJob sends a {method} request as GET; here it is sent as {method}")
     return warnings
 
 
-def run(ctx: JobContext, params: str, interpolate: bool) -> str:
+def run(ctx: JobContext, params: str, options: Options) -> str:
     from powerdag_airflow.core.processors import http_call
 
-    request = _read(params, interpolate)
-    context = ctx.workflow_context if interpolate else None
+    request = _read(params, options)
+    context = ctx.workflow_context if options.interpolate else None
     method, url, headers, auth = _method(request), request.url.strip(), dict(request.headers), None
     if context is not None:
         url = _filled_url(url, context)
@@ -62,7 +80,7 @@ def run(ctx: JobContext, params: str, interpolate: bool) -> str:
         if "authorization" in map(str.lower, headers):  # httpx would put the login in its place.
             auth = None
         url, headers = f"{base}/{url.lstrip('/')}", _merged(extra, headers)
-    body, media_type = _body(request, context)
+    body, media_type = _body(request, context, options)
     if media_type:
         headers = _merged(headers, {"Content-Type": media_type})
     # The address as typed: filled in, it may hold a token.
@@ -72,14 +90,17 @@ def run(ctx: JobContext, params: str, interpolate: bool) -> str:
     reply = http_call.send(call, ctx)
     shown = reply.text[:RESULT_BODY_CHARS]
     result = f"code:{reply.code}, body:{shown}" + ("" if reply.whole and shown == reply.text else "[cut short]")
-    if reply.code != 200:
+    if reply.code not in request.ok_codes:
         raise JobFailed(result)
     _append(request, reply, ctx)
     return result
 
 
-def _read(params: str, interpolate: bool) -> Request:
-    request = Request.of(parameters.read_object(params, _EXAMPLE))
+def _read(params: str, options: Options) -> Request:
+    fields = parameters.read_object(params, _EXAMPLE)
+    if options.from_powerjob and (key := parameters.find(fields, "body")):
+        fields[key] = parameters.text_of(fields[key], keep_nulls=False)
+    request = Request.of(fields)
     url = request.url.strip()
     if not _TOKEN.fullmatch(_method(request)):
         raise BadInput(f"{request.method!r} is not an HTTP method")
@@ -90,11 +111,14 @@ def _read(params: str, interpolate: bool) -> Request:
         if re.match(r"\w+://", url):
             raise BadInput('with "connId", the host comes from the connection, and "url" should be a path')
     else:
-        _check_address(url, interpolate)
-    if interpolate and PLACEHOLDER.search(request.body) and "multipart/" in _media_type(request, True).lower():
+        _check_address(url, options.interpolate)
+    if (
+        options.interpolate
+        and PLACEHOLDER.search(request.body)
+        and "multipart/" in _media_type(request, options).lower()
+    ):
         raise BadInput("values cannot be put into a multipart body")
-    for key, expression in request.append.items():
-        _expression(key, expression)
+    appending.check(request.append)
     return request
 
 
@@ -148,18 +172,30 @@ def _header_value(value: str) -> str:
     return value
 
 
-def _media_type(request: Request, interpolate: bool) -> str:
-    is_json = interpolation.is_json_template if interpolate else interpolation.is_json
-    if request.media_type:
-        return request.media_type
-    typed = [value for name, value in request.headers.items() if name.lower() == "content-type"]
-    return typed[0] if typed else "application/json" if is_json(request.body or "{}") else "text/plain"
+def _content_type_header(request: Request) -> str:
+    return next((value for name, value in request.headers.items() if name.lower() == "content-type"), "")
 
 
-def _body(request: Request, context: Context | None) -> tuple[bytes | None, str]:
+def _has_json_body(request: Request, options: Options) -> bool:
+    is_json = interpolation.is_json_template if options.interpolate else interpolation.is_json
+    return is_json(request.body or "{}")
+
+
+def _json_despite_header(request: Request, options: Options) -> bool:
+    """With no "mediaType", PowerJob sends a JSON body as JSON, whatever the Content-Type header says."""
+    sends_body = _method(request) in ("POST", "PUT", "DELETE")
+    return options.from_powerjob and sends_body and not request.media_type and _has_json_body(request, options)
+
+
+def _media_type(request: Request, options: Options) -> str:
+    header = "" if _json_despite_header(request, options) else _content_type_header(request)
+    return request.media_type or header or ("application/json" if _has_json_body(request, options) else "text/plain")
+
+
+def _body(request: Request, context: Context | None, options: Options) -> tuple[bytes | None, str]:
     if _method(request) in ("GET", "HEAD"):
         return None, ""
-    body, media_type = request.body or "{}", _media_type(request, context is not None)
+    body, media_type = request.body or "{}", _media_type(request, options)
     if context is not None:
         kind = media_type.lower()
         encode = next((encoder for word, encoder in _ENCODERS.items() if word in kind), str)
@@ -172,26 +208,14 @@ def _body(request: Request, context: Context | None) -> tuple[bytes | None, str]
     return data, media_type if charset else f"{media_type}; charset=utf-8"
 
 
-def _expression(key: str, expression: str) -> Any:
-    import jmespath
-
-    try:
-        return jmespath.compile(expression)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f'"append" for "{key}" is not JMESPath: {str(error).splitlines()[0]}') from None
-
-
 def _append(request: Request, reply: "Reply", ctx: JobContext) -> None:
     if not request.append:
         return
     if not reply.whole:
         raise JobFailed("the reply is too large to append from")
     body = json.loads(reply.text) if interpolation.is_json(reply.text) else reply.text
-    for key, expression in request.append.items():
-        try:
-            value = _expression(key, expression).search({"code": reply.code, "headers": reply.headers, "body": body})
-        except (ValueError, TypeError) as error:
-            raise JobFailed(f'"{key}" could not be taken from the reply: {error}') from None
-        if value is None:
-            raise JobFailed(f'the reply has nothing at {expression}, for "{key}"; its body is {reply.text[:1000]}')
+    outcome = {"code": reply.code, "headers": reply.headers, "body": body}
+    for key, value in appending.values(
+        request.append, outcome, "the reply", f"its body is {reply.text[:1000]}"
+    ).items():
         ctx.append(key, value)

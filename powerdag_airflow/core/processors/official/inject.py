@@ -4,17 +4,18 @@ from typing import Any
 
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import interpolation, parameters
+from powerdag_airflow.core.processors.official.options import Options
 
 
-def check(params: str, interpolate: bool) -> list[str]:
+def check(params: str, options: Options) -> list[str]:
     parameters.text_of(_read(params))
     return []
 
 
-def run(ctx: JobContext, params: str, interpolate: bool) -> None:
+def run(ctx: JobContext, params: str, options: Options) -> None:
     for key, value in _read(params).items():
-        text = parameters.text_of(value)
-        if interpolate:
+        text = parameters.text_of(value, keep_nulls=not options.from_powerjob)
+        if options.interpolate:
             fill = interpolation.fill if isinstance(value, str) else interpolation.fill_json
             text = fill(text, ctx.workflow_context)
         ctx.append(key, text)

@@ -10,29 +10,30 @@ from functools import partial
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import interpolation, scripts
+from powerdag_airflow.core.processors.official.options import Options
 from powerdag_airflow.core.processors.scripts import environment
 
 _MARKER = re.compile(r"__powerdag_(\d+)__")
 
 
-def check(params: str, interpolate: bool) -> list[str]:
-    scripts.check(params, interpolate)
-    if interpolate:
+def check(params: str, options: Options) -> list[str]:
+    scripts.check(params, options.interpolate)
+    if options.interpolate:
         _filled(scripts.text_of(params), lambda placeholder: "")
     elif not scripts.is_address(params):
         _parse(scripts.text_of(params))
     return []
 
 
-def run(ctx: JobContext, params: str, interpolate: bool) -> str:
-    scripts.check(params, interpolate)
+def run(ctx: JobContext, params: str, options: Options) -> str:
+    scripts.check(params, options.interpolate)
     original = script = scripts.text_of(params)
-    if interpolate:
+    if options.interpolate:
         script = _filled(script, partial(interpolation.value_of, context=ctx.workflow_context))
     exported, _ = environment.from_context(ctx.workflow_context)
     with scripts.workspace() as folder:
         command = [sys.executable, "-u", "-X", "utf8", str(scripts.write(folder / "script.py", script))]
-        return scripts.run(ctx, command, folder, exported, original)
+        return scripts.run(ctx, command, folder, exported, original, options.timezone)
 
 
 def _parse(script: str) -> ast.Module:

@@ -8,21 +8,41 @@ import shutil
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import interpolation, scripts
+from powerdag_airflow.core.processors.official.options import Options
 from powerdag_airflow.core.processors.scripts import environment, shell_values
 
 _APPEND = r"""powerdag_append() { printf '\000%s\000%s\000' "$1" "$2" >>"$POWERDAG_APPEND"; }"""
 _WANTS_BASH = re.compile(r"\s*#![^\n]{0,64}\bbash\b")
+_QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<!\S)#[^\n]*""", re.DOTALL)
+_BASH_ONLY = re.compile(
+    r"(?<![^\s;&|(])(?:\[\[\s|\(\(|\w+\+?=\(|<\(|-\w*o pipefail)|<<<|&>|\{\d+\.\.\d+\}"
+    r"|(?:^|(?<=[;&|]))[ \t]*(?:source|function|declare|let|shopt) ",
+    re.MULTILINE,
+)
 _PARSES_AGAIN = re.compile(r"\b(eval|ssh|awk|psql|mysql|(?:ba)?sh -c|python3? -c)\b")
 # Bash runs the commands in a value such as a[$(date)] wherever it expects a number or a variable's name.
 _COMPUTES = re.compile(r"\[\[|\(\(|[\w$]\[|\$\{[!\w]+:|\b(?:let|declare|typeset|local)\b| -v ")
 _SUBSCRIPT = re.compile(r"\w\[")
 
 
-def check(params: str, interpolate: bool) -> list[str]:
-    scripts.check(params, interpolate)
-    if not interpolate:
+def check(params: str, options: Options) -> list[str]:
+    scripts.check(params, options.interpolate)
+    if scripts.is_address(params):
         return []
     script = scripts.text_of(params)
+    return _bash_warnings(script) + (_value_warnings(script) if options.interpolate else [])
+
+
+def _bash_warnings(script: str) -> list[str]:
+    if _WANTS_BASH.match(script) or not (found := _BASH_ONLY.search(_QUOTED_OR_COMMENT.sub("_", script))):
+        return []
+    return [
+        f"`{found[0].strip()}` needs Bash, but the script runs in /bin/sh, which is Dash in Airflow's image; "
+        "make its first line #!/bin/bash"
+    ]
+
+
+def _value_warnings(script: str) -> list[str]:
     used = shell_values.rewrite(script, _is_bash(_shell_for(script))).variables
     return [
         f"{value[0]} is on a line with `{program[1]}`, which may read it as code; pass it as an argument or variable"
@@ -33,12 +53,12 @@ def check(params: str, interpolate: bool) -> list[str]:
     ]
 
 
-def run(ctx: JobContext, params: str, interpolate: bool) -> str:
-    scripts.check(params, interpolate)
+def run(ctx: JobContext, params: str, options: Options) -> str:
+    scripts.check(params, options.interpolate)
     original = script = scripts.text_of(params)
     shell = _shell_for(script)
     exported, variables = environment.from_context(ctx.workflow_context)
-    if interpolate:
+    if options.interpolate:
         rewritten = shell_values.rewrite(script, _is_bash(shell))
         computes = _is_bash(shell) and _COMPUTES.search(script) is not None
         for placeholder, name in rewritten.variables.items():
@@ -49,7 +69,7 @@ def run(ctx: JobContext, params: str, interpolate: bool) -> str:
         prelude = scripts.write(folder / "prelude.sh", "\n".join(lines))
         # On the script's first line, so that errors keep their line numbers.
         path = scripts.write(folder / "script.sh", f". {shlex.quote(str(prelude))}; {script}")
-        return scripts.run(ctx, [shell, str(path)], folder, exported, original)
+        return scripts.run(ctx, [shell, str(path)], folder, exported, original, options.timezone)
 
 
 def _shell_for(script: str) -> str:

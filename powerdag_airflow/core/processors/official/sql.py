@@ -3,20 +3,22 @@
 from powerdag_airflow.core import connections
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import parameters
-from powerdag_airflow.core.processors.databases import Statement, execute
+from powerdag_airflow.core.processors.databases import Statement, check_statement, execute
+from powerdag_airflow.core.processors.official.options import Options
 
 
 class Query(Statement):
     data_source_name: str = "default"
 
 
-def check(params: str, interpolate: bool) -> list[str]:
-    return _read(params).unused()
-
-
-def run(ctx: JobContext, params: str, interpolate: bool) -> str:
+def check(params: str, options: Options) -> list[str]:
     query = _read(params)
-    return execute(query, connections.get(query.data_source_name), ctx, interpolate)
+    return query.unused() + check_statement(query, options)
+
+
+def run(ctx: JobContext, params: str, options: Options) -> str:
+    query = _read(params)
+    return execute(query, connections.get(query.data_source_name), ctx, options)
 
 
 def _read(params: str) -> Query:

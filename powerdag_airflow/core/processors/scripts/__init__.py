@@ -48,12 +48,16 @@ def workspace() -> Iterator[Path]:
         yield Path(folder)
 
 
-def run(ctx: JobContext, command: list[str], folder: Path, variables: dict[str, str], script: str) -> str:
+def run(
+    ctx: JobContext, command: list[str], folder: Path, variables: dict[str, str], script: str, timezone: str
+) -> str:
     """Run a script to its end, take over its appends, and give PowerJob's result."""
     from powerdag_airflow.core.processors.scripts import process
 
     appends = write(folder / "appends", "")
     environment = inherited() | variables
+    if timezone:
+        environment["TZ"] = timezone
     environment["POWERDAG_APPEND"] = str(appends)
     environment["POWERDAG_CONTEXT"] = str(write(folder / "context.json", json.dumps(dict(ctx.workflow_context))))
     status, out, err = process.run(ctx, command, folder, environment, masking.secrets_in(script))
