@@ -1,7 +1,9 @@
 import pytest
 
+from powerdag_airflow import run
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.rules import initial_context
+from tests import builders
 
 
 @pytest.mark.parametrize(
@@ -25,3 +27,11 @@ def test_other_text_is_kept_under_one_key(text):
 def test_a_broken_object_is_refused(text):
     with pytest.raises(BadInput, match="start like a JSON object"):
         initial_context(text)
+
+
+def test_a_saved_report_that_holds_a_broken_object_still_resumes(folder):
+    path = folder.write("flow.json", builders.workflow([builders.job(1)]))
+    saved = run(path)
+    saved.init_params = "{mode=full}"
+    resumed = run(path, resume=saved)
+    assert (resumed.status.name, resumed.init_params) == ("SUCCEED", "{mode=full}")
