@@ -100,7 +100,7 @@ def _property(key: str, field: FieldInfo, strict: Schema) -> Schema:
         forms.append(_text(r"^\s*-?[\d.]+\s*$"))
     elif forms[0].get("format") == "duration":
         forms.append({"type": "number"})
-    elif forms[0].get("items") == {"type": "string"}:
+    elif forms[0].get("items", {}).get("type") == "string":
         forms.append({"type": "string"})
     notes = {"description": _HELP.get(key), "default": strict.get("default")}
     return {"anyOf": forms if field.is_required() else [*forms, _ABSENT]} | {

@@ -29,10 +29,15 @@ class Fault:
         return ": ".join([*parts, self.message])
 
 
-def unknown_fields(kind: type[FileModel], raw: dict[str, Any]) -> Iterator[str]:
+def unknown_keys(kind: type[FileModel], raw: dict[str, Any]) -> Iterator[str]:
+    """Those that are neither fields nor marked as comments."""
     for key in sorted(raw.keys() - known_keys(kind)):
         if kind.spelling(key) == key and raw[key] is not None and not key.startswith(("_", "//", "x-")):
-            yield f'unknown field "{key}" is ignored'
+            yield key
+
+
+def unknown_fields(kind: type[FileModel], raw: dict[str, Any]) -> Iterator[str]:
+    return (f'unknown field "{key}" is ignored' for key in unknown_keys(kind, raw))
 
 
 def id_of(raw: dict[str, Any]) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -15,11 +15,13 @@ from powerdag_airflow.core.catalog.index import Entry, Index
 from powerdag_airflow.core.catalog.jobs import CheckedJob, check_job, job_label
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job, Node, NodeType, ProcessorType, TimeExpressionType, Workflow
-from powerdag_airflow.core.model.settings import task_settings, workflow_settings
+from powerdag_airflow.core.model.settings import tags_that_mysql_confuses, task_settings, workflow_settings
 from powerdag_airflow.core.processors import code_files
 from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
 from powerdag_airflow.core.rules.plan import TOO_DEEP, pool_of
 from powerdag_airflow.core.validation import explain
+
+Read = TypeVar("Read")
 
 
 class _TooDeep(Exception):
@@ -152,7 +154,9 @@ class Planner:
 
 
 def _check_workflow(workflow: Workflow, findings: Findings) -> None:
-    _check_settings(workflow_settings, workflow.airflow, findings, None)
+    settings = _check_settings(workflow_settings, workflow.airflow, findings, None)
+    if settings and (confused := tags_that_mysql_confuses(settings[0].get("tags", ()))):
+        findings.warn(confused)
     for warning in advice.about_workflow(workflow):
         findings.warn(warning)
     try:
@@ -175,13 +179,14 @@ def _check_workflow(workflow: Workflow, findings: Findings) -> None:
 
 
 def _check_settings(
-    check: Callable[[dict[str, Any]], object], settings: dict[str, Any], findings: Findings, node: Node | None
-) -> None:
+    read: Callable[[dict[str, Any]], Read], settings: dict[str, Any], findings: Findings, node: Node | None
+) -> Read | None:
     try:
-        check(settings)
+        return read(settings)
     except ValidationError as error:
         for line in explain(error, "airflow"):
             findings.fault(line, node)
+        return None
 
 
 def _pool(job: Job, node: Node, workflow: Workflow) -> tuple[str, int] | None:

@@ -19,6 +19,7 @@ from powerdag_airflow.core.model.fields import (
     TimeExpressionType,
     coded,
 )
+from powerdag_airflow.core.model.settings import LARGEST_INTEGER, Size
 
 Language = Annotated[Literal["groovy", "javascript", "jmespath"], AnyCase]
 Execution = Annotated[Literal["tasks", "fused"], AnyCase]
@@ -73,9 +74,9 @@ class Job(JobOrWorkflow):
     processor_type: Annotated[ProcessorType, coded(ProcessorType)] = ProcessorType.BUILT_IN
     processor_info: str
     execute_type: Annotated[ExecuteType, coded(ExecuteType)] = ExecuteType.STANDALONE
-    max_instance_num: int = 0
+    max_instance_num: int = Field(default=0, le=LARGEST_INTEGER)
     instance_time_limit: int = 0
-    instance_retry_num: int = 0
+    instance_retry_num: int = Field(default=0, le=LARGEST_INTEGER)
     task_retry_num: int = 0
 
     # Read by Java workers and by whatever dispatches to them.
@@ -152,7 +153,7 @@ class Workflow(JobOrWorkflow):
     execution: Execution = "tasks"
     continue_on_failure: Flag = False
     time_limit: int = 0
-    pools: dict[str, Annotated[int, Field(gt=0)]] = {}
+    pools: dict[str, Size] = {}
     alarms: tuple[Settings, ...] = ()
 
     @classmethod
@@ -167,7 +168,7 @@ class Defaults(FileModel):
     language: Language | None = None
     execution: Execution | None = None
     alarms: tuple[Settings, ...] | None = None
-    pools: dict[str, Annotated[int, Field(gt=0)]] | None = None
+    pools: dict[str, Size] | None = None
     airflow: Settings | None = None
     run_on: Place | None = None
     app_name: Text | None = None
