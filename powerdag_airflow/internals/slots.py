@@ -1,22 +1,24 @@
-"""Tells a slot that is late from one that was missed, by what Airflow's database knows.
+"""Tells a slot that is late from one that is to be skipped, by what Airflow's database knows.
 
-Airflow stores each DAG's next slot, and works it out anew at every parse. A slot that is merely late, because the
-scheduler is busy or the DAG is at its cap of runs, must outlast that. One that passed while nothing could have
-started it must not run. No length of delay separates the two, so this goes by the cause.
+Airflow stores each DAG's next slot, and works it out anew at every parse. A slot that is late, because the scheduler
+was down or busy, the DAG was at its cap or its file was broken, must outlast that. One that passed while the DAG was
+paused or its file was gone must not run. No length of delay separates the two, so this goes by the cause.
 """
 
+import json
 import logging
 from datetime import datetime
 
-import psutil
 from airflow.models.dag import DagModel
 from airflow.models.log import Log
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.timetables.base import DagRunInfo
 from airflow.utils.session import create_session
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import object_session
+
+from powerdag_airflow.internals.missing_files import NOTED_MISSING
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,9 @@ _UNPAUSE_EVENTS = ("patch_dag", "cli_dag_unpause")
 
 
 def announced(dag_id: str) -> datetime | None:
-    """The slot that is stored for a DAG which the scheduler may start."""
+    """The slot that is stored for a DAG, unless it is paused or its file has been missing."""
     query = select(DagModel.next_dagrun_create_after).where(
-        DagModel.dag_id == dag_id, ~DagModel.is_paused, ~DagModel.is_stale, ~DagModel.has_import_errors
+        DagModel.dag_id == dag_id, ~DagModel.is_paused, ~NOTED_MISSING
     )
     try:
         # A session of its own reads the row as it was before the parse that is being saved.
@@ -37,20 +39,18 @@ def announced(dag_id: str) -> datetime | None:
         return None
 
 
-def why_missed(row: DagModel) -> str | None:
-    """Why the slot that this scheduler is about to start counts as missed; None if it should run."""
+def unpaused_since_slot(row: DagModel) -> datetime | None:
+    """When the DAG was unpaused, if that makes it skip the slot that the scheduler is about to start."""
     session, slot = object_session(row), row.next_dagrun_create_after
     if session is None or slot is None:
         return None  # `airflow dags next-execution` is only looking.
-    unpaused = select(Log.id).where(Log.dag_id == row.dag_id, Log.dttm > slot, Log.event.in_(_UNPAUSE_EVENTS))
-    if slot.timestamp() < psutil.Process().create_time():
-        cause = "the scheduler was not running then"
-    elif session.scalar(unpaused.limit(1)) is not None:
-        cause = "the DAG was paused"
-    else:
+    alone = (Log.dag_id == row.dag_id) & Log.event.in_(_UNPAUSE_EVENTS)
+    among_others = (Log.event == "bulk_dags") & Log.extra.contains(json.dumps(row.dag_id), autoescape=True)
+    unpaused: datetime | None = session.scalar(select(func.max(Log.dttm)).where(Log.dttm > slot, alone | among_others))
+    if unpaused is None:
         return None
     dag = SerializedDagModel.get_dag(row.dag_id, session=session)
-    return None if dag and dag.catchup else cause
+    return None if dag and dag.catchup else unpaused
 
 
 def replace(row: DagModel, info: DagRunInfo | None) -> None:

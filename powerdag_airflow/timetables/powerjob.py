@@ -25,7 +25,7 @@ class SlotMissed(PowerDagError):
 
 
 class PowerJobTimetable(Timetable):
-    """Starts a run at each fire time of a schedule, and none for a time that was missed. See docs/schedules.md.
+    """Starts a run at each fire time of a schedule, and one for those of an outage. See docs/schedules.md.
 
     :param schedule: from `schedules.schedule_of`.
     :param dag_id: the DAG that it schedules. With it, a slot that is due outlasts a new parse of the DAG.
@@ -46,7 +46,9 @@ class PowerJobTimetable(Timetable):
     @classmethod
     def deserialize(cls, data: dict[str, Any]) -> PowerJobTimetable:
         from powerdag_airflow.core.schedules import Schedule
+        from powerdag_airflow.internals import backfills
 
+        backfills.keep_to_the_cap()  # Whatever makes a backfill reads the DAG's timetable first.
         return cls(Schedule(**data["schedule"]), data["dag_id"])
 
     def infer_manual_data_interval(self, *, run_after: pendulum.DateTime) -> DataInterval:
@@ -70,11 +72,13 @@ class PowerJobTimetable(Timetable):
         from powerdag_airflow.internals import slots
 
         info = super().next_run_info_from_dag_model(dag_model=dag_model)
-        if info is None or not (cause := slots.why_missed(dag_model)):
+        if info is None or not (unpaused := slots.unpaused_since_slot(dag_model)):
             return info
-        following = self.schedule.next_after(datetime.now(timezone.utc), _utc(info.run_after))
+        following = self.schedule.next_after(_utc(unpaused), _utc(info.run_after))
         slots.replace(dag_model, _run_at(following) if following else None)
-        raise SlotMissed(f"no run is made for {info.run_after.isoformat()}, since {cause}; the next is at {following}")
+        raise SlotMissed(
+            f"no run is made for {info.run_after.isoformat()}, when the DAG was paused; next is {following}"
+        )
 
     def _waiting(self, floor: datetime | None, last: datetime | None, now: datetime) -> datetime | None:
         """A slot that has come due and that the scheduler has yet to reach, unless the schedule no longer has it."""

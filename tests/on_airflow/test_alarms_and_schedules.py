@@ -110,7 +110,7 @@ def ticking(airflow, web, tmp_path):
     (tmp_path / "go").touch()
 
 
-def test_a_schedule_fires_late_slots_and_no_missed_ones(airflow, web, ticking, tmp_path):
+def test_a_schedule_fires_late_slots_and_none_from_a_pause(airflow, web, ticking, tmp_path):
     def slots():
         runs = airflow.api("GET", "/api/v2/dags/ticking/dagRuns", params={"limit": 100})["dag_runs"]
         return sorted(datetime.fromisoformat(run["logical_date"].replace("Z", "+00:00")).timestamp() for run in runs)
@@ -141,10 +141,14 @@ def test_a_schedule_fires_late_slots_and_no_missed_ones(airflow, web, ticking, t
 
     airflow.kill("scheduler")
     down = time.time()
+    stored = airflow.api("GET", "/api/v2/dags/ticking")["next_dagrun_run_after"]
+    stored = datetime.fromisoformat(stored.replace("Z", "+00:00")).timestamp()
     time.sleep(BEAT + 2)
     back = time.time()
     airflow.start("scheduler")
     for run in airflow.api("GET", "/api/v2/dags/ticking/dagRuns", params={"state": "running"})["dag_runs"]:
         # Its task died with the scheduler, and Airflow would take minutes to notice.
         airflow.api("PATCH", airflow.run_url("ticking", run["dag_run_id"]), json={"state": "failed"})
-    assert first_after(down) > back - 1  # A process's start time is known only to the second.
+    until(lambda: slots()[-1] > back, "the schedule to go on")
+    assert len([slot for slot in slots() if down < slot < back]) <= 1
+    assert stored in slots()

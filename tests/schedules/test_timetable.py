@@ -1,19 +1,18 @@
 import json
-from contextlib import contextmanager
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pendulum
 import pytest
-from airflow.models import import_all_models
-from airflow.models.dag import DagModel
+from airflow.models.backfill import Backfill
+from airflow.models.dag import DagModel, DagTag
 from airflow.models.log import Log
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction
-from sqlalchemy import create_engine
-from sqlalchemy.orm import Session
+from sqlalchemy import select
 
-from powerdag_airflow.internals import slots
+from powerdag_airflow.internals import missing_files, slots
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable, SlotMissed
+from tests.airflow_tables import session as session
 from tests.schedules.helpers import epoch_ms, schedule
 
 YEARLY = "0 0 0 1 1 ?"
@@ -29,28 +28,14 @@ def next_run(expression=YEARLY, last=None, earliest=None, latest=None, catchup=F
     return info and info.run_after
 
 
-@pytest.fixture
-def session(monkeypatch):
-    """Airflow's own tables, in memory."""
-    import_all_models()
-    engine = create_engine("sqlite://")
-    DagModel.metadata.create_all(engine)
-    with Session(engine) as session:
-        monkeypatch.setattr(slots, "create_session", contextmanager(lambda scoped: (yield session)))
-        yield session
-    engine.dispose()
-
-
 def store(session, slot=THIS_YEAR, **flags):
-    row = DagModel(dag_id="d", bundle_name="b", **{"is_paused": False, "is_stale": False, **flags})
+    row = DagModel(
+        dag_id="d", bundle_name="b", last_parsed_time=LAST_YEAR, **{"is_paused": False, "is_stale": False, **flags}
+    )
     slots.replace(row, DagRunInfo.exact(slot))
     session.add(row)
     session.flush()
     return row
-
-
-def scheduler_started(monkeypatch, when):
-    monkeypatch.setattr(slots.psutil.Process, "create_time", lambda self: when.timestamp())
 
 
 def test_it_survives_json():
@@ -87,14 +72,31 @@ def test_a_slot_that_waits_for_the_scheduler_outlasts_a_parse(session, last):
     assert next_run(last=last, dag_id="d") == THIS_YEAR
 
 
+@pytest.mark.parametrize("row", [{"is_stale": True}, {"is_stale": True, "has_import_errors": True}])
+def test_so_does_one_that_passed_while_the_file_was_unparsed_or_broken(session, row):
+    store(session, **row)
+    assert next_run(last=LAST_YEAR, dag_id="d") == THIS_YEAR
+
+
 @pytest.mark.parametrize(
-    "row",
-    [{"is_paused": True}, {"is_stale": True}, {"has_import_errors": True}, {"slot": THIS_YEAR.subtract(hours=1)}],
-    ids=["paused", "file was gone", "file was broken", "expression was edited"],
+    "row", [{"is_paused": True}, {"slot": THIS_YEAR.subtract(hours=1)}], ids=["paused", "expression was edited"]
 )
-def test_a_slot_that_could_not_have_started_does_not(session, row):
+def test_a_slot_that_was_not_due_does_not(session, row):
     store(session, **row)
     assert next_run(dag_id="d") == NEXT_YEAR
+
+
+def test_nor_does_one_that_passed_while_the_file_was_gone(session):
+    store(session, is_stale=True)
+    session.add(Log(event=missing_files.EVENT, dag_id="d"))
+    assert next_run(dag_id="d") == NEXT_YEAR
+
+
+def test_the_slots_of_a_long_outage_fire_once(session):
+    first = LAST_YEAR.subtract(years=3)
+    store(session, first)
+    assert next_run(last=first.subtract(years=1), dag_id="d") == first
+    assert next_run(last=first, dag_id="d") == NEXT_YEAR
 
 
 def test_a_slot_that_has_run_is_not_offered_again(session):
@@ -106,27 +108,45 @@ def ask(row):
     return PowerJobTimetable(schedule(YEARLY), "d").next_run_info_from_dag_model(dag_model=row).run_after
 
 
-def test_a_busy_scheduler_starts_a_slot_however_late(session, monkeypatch):
-    scheduler_started(monkeypatch, LAST_YEAR)
+def test_a_scheduler_starts_a_slot_however_late_and_whenever_it_started(session):
     assert ask(store(session)) == THIS_YEAR
 
 
-def test_a_scheduler_drops_a_slot_from_before_it_started(session, monkeypatch):
-    scheduler_started(monkeypatch, THIS_YEAR + timedelta(seconds=1))
+@pytest.mark.parametrize(
+    "unpause",
+    [{"event": "cli_dag_unpause", "dag_id": "d"}, {"event": "bulk_dags", "extra": '{"entities": [{"dag_id": "d"}]}'}],
+)
+def test_a_scheduler_drops_a_slot_from_before_an_unpause(session, unpause):
     row = store(session)
-    with pytest.raises(SlotMissed, match="was not running"):
+    session.add(Log(**unpause))
+    with pytest.raises(SlotMissed, match="was paused"):
         ask(row)
     assert (row.next_dagrun, row.next_dagrun_create_after, ask(row)) == (NEXT_YEAR,) * 3
 
 
-def test_but_not_where_the_dag_catches_up(session, monkeypatch):
+def test_but_not_the_slot_after_that_unpause(session):
+    row, unpause = store(session, LAST_YEAR), Log(event="patch_dag", dag_id="d")
+    unpause.dttm = LAST_YEAR + timedelta(days=1)
+    session.add(unpause)
+    with pytest.raises(SlotMissed):
+        ask(row)
+    assert ask(row) == THIS_YEAR
+
+
+def test_nor_where_the_dag_catches_up(session, monkeypatch):
     monkeypatch.setattr(slots.SerializedDagModel, "get_dag", lambda *_, **__: SimpleNamespace(catchup=True))
+    session.add(Log(event="cli_dag_unpause", dag_id="d"))
     assert ask(store(session)) == THIS_YEAR
 
 
-def test_a_scheduler_drops_a_slot_from_before_an_unpause(session, monkeypatch):
-    scheduler_started(monkeypatch, LAST_YEAR)
-    row = store(session)
-    session.add(Log(event="cli_dag_unpause", dag_id="d"))
-    with pytest.raises(SlotMissed, match="was paused"):
-        ask(row)
+@pytest.mark.parametrize(("tag", "asked", "cap"), [("powerdag", 10, 2), ("powerdag", 1, 1), ("theirs", 10, 10)])
+def test_a_backfill_keeps_to_its_workflows_cap(session, tag, asked, cap):
+    PowerJobTimetable.deserialize(PowerJobTimetable(schedule(YEARLY), "d").serialize())
+    store(session, max_active_runs=2, tags=[DagTag(name=tag)])
+    backfill = Backfill(dag_id="d", from_date=LAST_YEAR, to_date=THIS_YEAR, max_active_runs=asked)
+    session.add(backfill)
+    session.flush()
+    assert session.scalar(select(Backfill.max_active_runs)) == cap
+    backfill.max_active_runs = asked
+    session.flush()
+    assert session.scalar(select(Backfill.max_active_runs)) == cap
