@@ -5,7 +5,17 @@ from typing import Any
 from airflow.plugins_manager import AirflowPlugin
 
 from powerdag_airflow import listeners, plugin
+from powerdag_airflow.internals import dag_processor
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable
+
+
+def _before_parse() -> None:
+    from powerdag_airflow.parsing import watching
+
+    watching.watcher.look_around()
+
+
+dag_processor.before_each_parse(_before_parse)
 
 
 class PowerDagPlugin(AirflowPlugin):

@@ -18,6 +18,8 @@ import httpx
 import psutil
 
 from powerdag_airflow.cli.init import FILES
+from powerdag_airflow.core.catalog import Catalog
+from powerdag_airflow.core.errors import BadInput
 from tests.waiting import until
 
 LOCK = Path(tempfile.gettempdir(), "powerdag-airflow-tests.lock")
@@ -44,7 +46,16 @@ QUICK = {
 def tuned_settings():
     """Those that scripts/start and docker-compose.yml share."""
     lines = (Path(__file__).parents[1] / "deploy/airflow.env").read_text().splitlines()
-    return dict(line.split("=") for line in lines if not line.startswith("#"))
+    return dict(line.split("=", 1) for line in lines if not line.startswith("#"))
+
+
+HAS_IMPORTERS = not version("apache-airflow").startswith("3.3.")
+IMPORTER_SETTING = "AIRFLOW__DAG_PROCESSOR__DAG_IMPORTER_CONFIGS"
+IMPORTER = {name: value for name, value in tuned_settings().items() if name.startswith("AIRFLOW__DAG_PROCESSOR__")} | {
+    "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "0",
+    "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "1",
+}
+"""Settings for the importer. Without them workflows come through the loader, which is cheaper for many at once."""
 
 
 def gone(pid):
@@ -98,8 +109,8 @@ class Airflow:
         )  # Two at once would starve a small machine.
         try:
             self.dags.mkdir(parents=True, exist_ok=True)
-            for name, content in FILES.items():
-                (self.dags / name).write_text(content)
+            for name in self.loader_files:
+                (self.dags / name).write_text(FILES[name])
             (self.home / "passwords.json").write_text(json.dumps(self.passwords))
             self.set_up_database()
             for name in self.services:
@@ -115,6 +126,10 @@ class Airflow:
         for name in list(self.processes):
             self.kill(name)
         self._closing.close()
+
+    @property
+    def loader_files(self):
+        return [] if HAS_IMPORTERS and IMPORTER_SETTING in self.env else list(FILES)
 
     def set_up_database(self):
         database = self.database
@@ -194,8 +209,8 @@ class Airflow:
         return path
 
     def parse(self):
-        """The DAG processor takes a changed loader up at once, which spares it parsing all the time."""
-        for name in FILES:
+        """The DAG processor takes a changed loader up at once, and the importer needs no telling."""
+        for name in self.loader_files:
             (self.dags / name).touch()
 
     def refresh(self):
@@ -203,9 +218,14 @@ class Airflow:
         self.cli("dags", "reserialize")
 
     def wait_for_dag(self, dag_id):
+        """And for its children, which the importer parses apart from it."""
+        family = [dag_id]
+        with suppress(BadInput):
+            family = family if self.loader_files else [each.dag_id for each in Catalog(self.dags).find(dag_id).family()]
+
         def there():
-            reply = self.http.get(f"/api/v2/dags/{quote(dag_id)}")
-            return reply.is_success and not reply.json()["is_stale"]
+            replies = (self.http.get(f"/api/v2/dags/{quote(each)}") for each in family)
+            return all(reply.is_success and not reply.json()["is_stale"] for reply in replies)
 
         until(there, lambda: f"DAG {dag_id}; import errors: {self.import_errors()}", 180)
 

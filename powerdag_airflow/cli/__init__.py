@@ -10,7 +10,7 @@ from powerdag_airflow.core.errors import BadInput, PowerDagError
 
 # Only the chosen one is imported, since some load Airflow.
 COMMANDS = {
-    "init": "set up a dags folder, once",
+    "init": "put the loader in a dags folder, in place of the importer",
     "check": "validate workflow files or folders",
     "run": "run a workflow in this process",
     "graph": "print a workflow as Mermaid or DOT",

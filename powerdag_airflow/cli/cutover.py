@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from powerdag_airflow.core.errors import BadInput, PowerDagError
+from powerdag_airflow.internals import dag_processor
 from powerdag_airflow.powerjob.cutover import Cutover
 from powerdag_airflow.powerjob.entries import Entry
 
@@ -41,21 +42,19 @@ def main(args: Namespace) -> int:
 
 def _wait_for_airflow(entry: Entry, seconds: float) -> None:
     """Return once this machine's Airflow has read the file since its last change, and has no schedule for it."""
-    from airflow.models.dag import DagModel
-    from sqlalchemy.exc import SQLAlchemyError
-
     changed, deadline = entry.path.stat().st_mtime, time.monotonic() + seconds
     _say(f"Waiting for Airflow to read {entry.path}")
     try:
-        while dag := DagModel.get_dagmodel(entry.dag_id):
-            if dag.last_parsed_time and dag.last_parsed_time.timestamp() > changed and not dag.timetable_periodic:
+        while dag := dag_processor.last_parse(entry.dag_id):
+            parsed, scheduled = dag
+            if parsed and parsed.timestamp() > changed and not scheduled:
                 return
             if time.monotonic() >= deadline:
                 break
             time.sleep(1)
         problem = "Airflow has not read it yet" if dag else f"this machine's Airflow has no DAG {entry.dag_id}"
-    except SQLAlchemyError:
-        problem = "Airflow's database cannot be read from here"
+    except PowerDagError as error:
+        problem = str(error)
     raise PowerDagError(
         f"The schedule is off in {entry.path}, but {problem}, so it is not switched on in PowerJob yet. "
         "Once Airflow shows the DAG with no schedule, run this again with --deployed."

@@ -1,19 +1,20 @@
-"""Set up a dags folder, once."""
+"""Put the loader in a dags folder, for an Airflow that does not have our importer switched on."""
 
 import argparse
 from pathlib import Path
 
+from powerdag_airflow.core.catalog.folder import FAULTS_FILE, LOADER_FILE
 from powerdag_airflow.core.errors import BadInput
 
 FILES = {
-    "powerdag_loader.py": '''\
+    LOADER_FILE: '''\
 """Gives Airflow a DAG for each PowerJob workflow in this folder and below. Written by `powerdag init`."""
 
 from powerdag_airflow.loader import load_dags
 
 globals().update(load_dags(__file__))
 ''',
-    "powerdag_faults.py": '''\
+    FAULTS_FILE: '''\
 """Shows broken workflow files as an import error in Airflow, and owns no DAG. Written by `powerdag init`."""
 
 from powerdag_airflow.loader import raise_faults

@@ -3,20 +3,28 @@
 They are two because Airflow drops all the DAGs of a file that raises: one owns the good DAGs, the other the errors.
 """
 
-import logging
-import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from airflow.sdk import DAG, conf, get_parsing_context
+from airflow.sdk.exceptions import AirflowTaskTimeout
 
-from powerdag_airflow.core.catalog import Catalog, Fault, Plan
-from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.catalog import Catalog, Plan
+from powerdag_airflow.core.catalog.folder import LOADER_FILE
 from powerdag_airflow.core.memory import bulk_allocation
-from powerdag_airflow.parsing.translator import translate
+from powerdag_airflow.internals import admission, bundles
+from powerdag_airflow.parsing import building, folders, messages
 
-log = logging.getLogger(__name__)
-
-MAX_FAULTS = 200
+_WAY_OUT = (
+    f'On Airflow 3.4 or later, set [dag_processor] dag_importer_configs = ["{bundles.IMPORTER}"], which parses each '
+    "file alone. Otherwise raise [core] dagbag_import_timeout and [dag_processor] dag_file_processor_timeout, or "
+    "split the folder and run `powerdag init` in each part."
+)
+_SAMPLES = 5
+_SAFE_SHARE = 0.8
+"""Of Airflow's time limit. The estimate leaves out handing the DAGs over, and a busy machine."""
 
 
 class WorkflowFilesError(Exception):
@@ -26,53 +34,67 @@ class WorkflowFilesError(Exception):
 @bulk_allocation()
 def load_dags(loader: str) -> dict[str, DAG]:
     """The DAGs of the good workflows in the loader's folder and below; in a task, that task's DAG alone."""
-    root = Path(loader).parent
-    wanted = get_parsing_context().dag_id
-    try:
-        plans = [_catalog(root).find(wanted)] if wanted else _catalog(root).check().plans
-    except BadInput as error:
-        # Airflow's test commands ask every file for every DAG, and a raise would mark all of ours as broken.
-        log.log(logging.WARNING if isinstance(error, NotFound) else logging.ERROR, "%s", error)
+    root, wanted = Path(loader).parent, get_parsing_context().dag_id
+    if bundles.importer_serves(root):
         return {}
-    dags = (_dag(plan, root) for plan in plans)
-    return {f"dag {dag.dag_id}": dag for dag in dags if isinstance(dag, DAG)}
+    with _explaining_a_timeout(root):
+        if wanted:
+            dags = building.build_for_task(_catalog(root), wanted, root)
+        else:
+            dags = building.build(_catalog(root).check().plans, root, Path(loader)).dags
+    return {f"dag {dag.dag_id}": dag for dag in dags}
 
 
+@bulk_allocation()
 def raise_faults(loader: str) -> None:
     """Raises one error that lists every fault in the loader's folder and below."""
-    if get_parsing_context().dag_id:
+    root, began = Path(loader).parent, time.monotonic()
+    if get_parsing_context().dag_id or bundles.importer_serves(root):
         return
-    root = Path(loader).parent
-    checked = _catalog(root).check()
-    refused = (_dag(plan, root) for plan in checked.plans if _has_settings(plan))
-    faults = checked.faults + [fault for fault in refused if isinstance(fault, Fault)]
+    with _explaining_a_timeout(root):
+        checked = _catalog(root).check()
+        problems = _too_slow(checked.plans, root, time.monotonic() - began)
+        faults = checked.faults
+        if not problems:
+            any_could_be_refused = admission.has_cluster_policies()
+            doubtful = [plan for plan in checked.plans if any_could_be_refused or building.has_settings(plan)]
+            # First, since `powerdag check` cannot list these if the text is cut.
+            faults = building.build(doubtful, root, root / LOADER_FILE).faults + faults
     if faults:
-        lines = [str(fault).replace(f"{root}{os.sep}", "").replace("\0", " ")[:2000] for fault in faults[:MAX_FAULTS]]
-        more = [f"and {len(faults) - MAX_FAULTS} more; `powerdag check` lists them all"] * (len(faults) > MAX_FAULTS)
-        raise WorkflowFilesError("\n".join(["These workflow files have faults; all others are loaded.", *lines, *more]))
+        heading = "These workflow files have faults" + ("." if problems else "; all others are loaded.")
+        problems += [heading, messages.describe(faults, root)[0]]
+    if problems:
+        raise WorkflowFilesError("\n".join(problems))
 
 
 def _catalog(root: Path) -> Catalog:
-    return Catalog(root, ignore_syntax=conf.get("core", "dag_ignore_file_syntax", fallback="glob"))
+    return Catalog(root, ignore_syntax=folders.ignore_syntax())
 
 
-def _has_settings(plan: Plan) -> bool:
-    """Whether it gives Airflow anything that Airflow could refuse."""
-    workflow = plan.workflow
-    tasks = any(step.node.airflow or step.pool or (step.job and step.job.airflow) for step in plan.steps.values())
-    return bool(tasks or workflow.airflow or workflow.alarms or workflow.time_expression or workflow.time_limit)
-
-
-def _dag(plan: Plan, root: Path) -> DAG | Fault:
+@contextmanager
+def _explaining_a_timeout(root: Path) -> Iterator[None]:
     try:
-        dag = translate(plan, plan.path.relative_to(root).as_posix())
-        if _has_settings(plan):  # Found only after the import, these would take every DAG of the loader with them.
-            dag.validate()
-            for executor in {task.executor for task in dag.tasks if task.executor}:
-                from airflow.executors.executor_loader import ExecutorLoader
+        yield
+    except AirflowTaskTimeout:
+        raise WorkflowFilesError(f"{root} has too many workflows for the loader to read in time. {_WAY_OUT}") from None
 
-                ExecutorLoader.lookup_executor_name_by_str(executor)
-    except Exception as error:
-        log.exception("%s cannot be made a DAG", plan.path)
-        return Fault(plan.path, f"Airflow refuses DAG {plan.dag_id}: {error}")
-    return dag
+
+def _too_slow(plans: list[Plan], root: Path, seconds_to_read: float) -> list[str]:
+    """Airflow kills a slow parse and shows no error. So the loader's time is estimated here, from a few DAGs."""
+    paces = []
+    for plan in plans[:: max(len(plans) // _SAMPLES, 1)] if len(plans) > 10 * _SAMPLES else ():
+        began = time.monotonic()
+        for dag in building.build([plan], root, root / LOADER_FILE).dags:
+            admission.serialise(dag)
+            paces.append((time.monotonic() - began) / len(dag.task_dict))
+    if not paces:
+        return []
+    tasks = sum(1 if plan.workflow.execution == "fused" else len(plan.steps) for plan in plans)
+    needed = seconds_to_read + sorted(paces)[len(paces) // 2] * tasks
+    allowed = conf.getint("dag_processor", "dag_file_processor_timeout")
+    if needed < _SAFE_SHARE * allowed:
+        return []
+    return [
+        f"The loader needs about {needed:.0f} s for these {len(plans):,} workflows. After {allowed} s Airflow kills "
+        f"it, and stops scheduling all of them. {_WAY_OUT}"
+    ]

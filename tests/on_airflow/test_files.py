@@ -44,10 +44,10 @@ def test_broken_files_are_named_while_the_good_ones_run(airflow):
     airflow.add("mixed", bundle(good, cyclic))
     assert airflow.wait("mixed_1", airflow.run("mixed_1"))["status"] == "SUCCEED"
     errors = until(lambda: "mixed.json" in (found := airflow.import_errors()) and found, "the import error")
-    assert "half.json: not valid JSON: the file ends too soon" in errors
-    assert "mixed.json: workflow 2: node 1: the edges form a cycle" in errors
-    assert "script.json: node 7: " in errors
-    assert "executor.json: Airflow refuses" in errors
+    assert "half.json:1: not valid JSON: the file ends too soon" in errors
+    assert "mixed.json:1: workflow 2: node 1: the edges form a cycle" in errors
+    assert "script.json:1: node 7: " in errors
+    assert "executor.json:1: Airflow refuses" in errors
     assert "other tool" not in errors
 
 
@@ -68,7 +68,7 @@ def test_the_graph_shows_names_labels_and_descriptions(airflow):
 
 def test_the_examples_end_as_they_do_in_process(airflow):
     examples = Path(__file__).parents[2] / "dags"
-    shutil.copytree(examples, airflow.dags / "examples", ignore=shutil.ignore_patterns("powerdag_*", "__pycache__"))
+    shutil.copytree(examples, airflow.dags / "examples", ignore=shutil.ignore_patterns("__pycache__"))
     airflow.parse()
     routing = airflow.run("example_vip_routing", '{"customer": "C-2"}')
     report = airflow.wait("example_close_of_day", airflow.run("example_close_of_day"))

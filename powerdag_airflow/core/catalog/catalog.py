@@ -26,12 +26,22 @@ class Checked:
 
 
 class Catalog:
-    """`overlay` stands in for files on disk. A catalog reads each file once, so make a new one to see changes."""
+    """A catalog reads each file once, so make a new one to see changes.
+
+    `overlay` stands in for files on disk. `only` takes the place of a search of the folder; see Survey.
+    """
 
     def __init__(
-        self, root: Path, overlay: Mapping[Path, bytes] | None = None, ignore_syntax: str | None = None
+        self,
+        root: Path,
+        overlay: Mapping[Path, bytes] | None = None,
+        ignore_syntax: str | None = None,
+        *,
+        only: list[Path] | None = None,
     ) -> None:
         self._folder = Folder(root, overlay or {}, ignore_syntax)
+        if only is not None:
+            self._folder.paths = only
         self._index = Index(self._folder)
         self._planner = Planner(self._folder, self._index)
 
@@ -91,6 +101,10 @@ class Catalog:
         """Every job or workflow of the folder, not validated."""
         return [entry for entry in self._index.everywhere(kind) if not entry.deleted]
 
+    def source(self, path: Path) -> Source | BadInput:
+        """The file as it was read, or why it could not be."""
+        return self._folder.source(path)
+
     def defaults(self, path: Path) -> Defaults:
         """What powerdag.json gives a file. Raises BadInput."""
         return self._folder.defaults(path.parent)
@@ -136,11 +150,7 @@ class Catalog:
         for entry in entries:
             if entry.deleted:
                 continue
-            claims = [f'the dag_id "{entry.dag_id}"']
-            app, workflow = as_id(entry.raw.get("appId")), id_of(entry.raw)
-            if app is not None and workflow is not None:
-                claims.append(f"workflow {workflow} of app {app}")
-            for claim in claims:
+            for claim in entry.claims:
                 other = first.setdefault(claim, entry)
                 if other is not entry:
                     message = f"{claim} is defined twice, in {other.source.path} and in {entry.source.path}; keep one"

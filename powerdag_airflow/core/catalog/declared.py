@@ -46,7 +46,7 @@ class Findings:
 
 def declared_workflow(raw: Raw, defaults: Defaults, findings: Findings) -> Workflow:
     """A node that has faults stands in it as a disabled job with no jobId. Raises BadInput if there is no graph."""
-    graph = _graph(raw)
+    graph = graph_of(raw)
     fields = {key: value for key, value in raw.items() if key.lower() not in GRAPH_KEYS}
     try:
         declared = DeclaredGraph.model_validate(graph)
@@ -72,7 +72,8 @@ def declared_workflow(raw: Raw, defaults: Defaults, findings: Findings) -> Workf
     return workflow.model_copy(update=changes) if changes else workflow
 
 
-def _graph(raw: Raw) -> Raw:
+def graph_of(raw: Raw) -> Raw:
+    """A workflow's graph, not validated. Raises BadInput if it has none that could be."""
     try:
         graphs = [unpacked(value) for key, value in raw.items() if key.lower() in GRAPH_KEYS and value]
     except ValueError as error:

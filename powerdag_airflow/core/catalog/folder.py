@@ -9,11 +9,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from powerdag_airflow.core.catalog.faults import unknown_keys
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Defaults, forms, reading
 from powerdag_airflow.core.validation import explain
 
 DEFAULTS_FILE = "powerdag.json"
+LOADER_FILES = LOADER_FILE, FAULTS_FILE = ("powerdag_loader.py", "powerdag_faults.py")
 
 Ignores = Callable[[str], bool | None]
 """Whether one .airflowignore names a path, takes it back with "!", or (None) says nothing of it."""
@@ -31,6 +33,20 @@ class Folder:
     def paths(self) -> list[Path]:
         found = [Path(path) for path in self._walk(str(self.root), (), set())]
         return found + [path for path in self._overlay if path not in found]
+
+    def includes(self, path: Path) -> bool:
+        """Whether a search would find a file at this path, told without one."""
+        if not path.is_relative_to(self.root):
+            return False
+        ignores: tuple[Ignores, ...] = ()
+        place = str(self.root)
+        for name in path.relative_to(self.root).parts:
+            if os.path.isfile(os.path.join(place, ".airflowignore")):
+                ignores = (self._ignores(place), *ignores)
+            place = os.path.join(place, name)
+            if _passed_over(name, place + "/" if os.path.isdir(place) else place, ignores):
+                return False
+        return True
 
     def source(self, path: Path, *, named: bool = False) -> forms.Source | BadInput:
         known = self._sources.get(path)
@@ -76,7 +92,12 @@ class Folder:
                 raise BadInput(duplicate)
             if not isinstance(document, dict) or document.keys() - {"defaults", "jobs", "workflows", "$schema"}:
                 raise BadInput('settings go under "defaults", as in {"defaults": {"timezone": "Asia/Shanghai"}}')
-            return Defaults.model_validate(document.get("defaults") or {})
+            given = document.get("defaults") or {}
+            defaults = Defaults.model_validate(given)
+            if unknown := next(unknown_keys(Defaults, given), None):
+                known = ", ".join(str(field.alias) for field in Defaults.model_fields.values())
+                raise BadInput(f'"{unknown}" cannot be a default; "defaults" may hold {known}')
+            return defaults
         except ValidationError as error:
             raise BadInput(f"{path}: {'; '.join(explain(error, 'defaults'))}") from None
         except BadInput as error:
@@ -91,11 +112,7 @@ class Folder:
         if any(entry.name == ".airflowignore" for entry in entries):
             ignores = (self._ignores(folder), *ignores)
         for entry in entries:
-            # Hidden names are editors' drafts, virtual environments and a mounted ConfigMap's second copy.
-            if entry.name.startswith(".") or entry.name in ("node_modules", "__pycache__", "__MACOSX"):
-                continue
-            path = entry.path + "/" if entry.is_dir() else entry.path
-            if next((verdict for rule in ignores if (verdict := rule(path)) is not None), False):
+            if _passed_over(entry.name, entry.path + "/" if entry.is_dir() else entry.path, ignores):
                 continue
             if entry.is_dir():
                 yield from self._walk(entry.path, ignores, visited)
@@ -113,6 +130,13 @@ class Folder:
 
         spec = GitIgnoreSpec.from_lines(lines)
         return lambda path: spec.check_file(path[len(folder) :].lstrip("/")).include
+
+
+def _passed_over(name: str, path: str, ignores: tuple[Ignores, ...]) -> bool:
+    # Hidden names are editors' drafts, virtual environments and a mounted ConfigMap's second copy.
+    if name.startswith(".") or name in ("node_modules", "__pycache__", "__MACOSX"):
+        return True
+    return bool(ignores) and next((verdict for rule in ignores if (verdict := rule(path)) is not None), False)
 
 
 def _compiled(pattern: str) -> re.Pattern[str] | None:

@@ -10,7 +10,7 @@ from powerdag_airflow.core.catalog.faults import id_of
 from powerdag_airflow.core.catalog.folder import Folder
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Switch, compact
-from powerdag_airflow.core.model.fields import as_code
+from powerdag_airflow.core.model.fields import as_code, as_id
 from powerdag_airflow.core.model.forms import Raw, Source, as_workflow, own_jobs
 
 Kind = Literal["job", "workflow"]
@@ -35,6 +35,13 @@ class Entry:
         return f"{stem}_{id_of(self.raw)}" if self.source.bundle else stem
 
     @property
+    def claims(self) -> list[str]:
+        """What no other workflow may have."""
+        app, workflow = as_id(self.raw.get("appId")), id_of(self.raw)
+        in_app = [] if app is None or workflow is None else [f"workflow {workflow} of app {app}"]
+        return [dag_id_claim(self.dag_id), *in_app]
+
+    @property
     def label(self) -> str | None:
         """What tells a workflow from the others in its file."""
         if not self.source.bundle:
@@ -43,6 +50,10 @@ class Entry:
 
 
 ById = dict[int | None, list[Entry]]
+
+
+def dag_id_claim(dag_id: str) -> str:
+    return f'the dag_id "{dag_id}"'
 
 
 def dag_stem(stem: str) -> str:

@@ -21,6 +21,7 @@ def bag_of(folder, graphs):
     return bag
 
 
+@pytest.mark.slow
 def test_a_thousand_files_load_within_airflows_own_import_limit(tmp_path):
     assert len(bag_of(tmp_path, [graph([job(n) for n in range(20)])] * 1000).dags) == 1000
 
