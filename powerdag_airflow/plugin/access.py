@@ -1,26 +1,20 @@
 """Who is asking, and what Airflow's auth manager lets them do."""
 
-import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
-from airflow.api_fastapi.app import get_auth_manager
-from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity as Entity
-from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
-from airflow.api_fastapi.core_api.security import GetUserDep
-from airflow.models import DagModel, Log
-from airflow.utils.session import create_session
 from fastapi import Depends, HTTPException, Request
 
-if TYPE_CHECKING:
-    from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
+from powerdag_airflow.internals import bundles, permissions
+from powerdag_airflow.internals.permissions import Entity, Permission, UserDep
 
 
 class Right(NamedTuple):
     """What one of our actions takes, in the permissions that Airflow's own routes ask for the same thing."""
 
     wording: str
-    needs: tuple[tuple["ResourceMethod", Entity | None], ...]
+    needs: tuple[Permission, ...]
 
 
 # Results and the context are XCom values.
@@ -35,9 +29,10 @@ EVERY_DAG = None
 class Visitor:
     """A logged-in user, for the length of one request."""
 
-    def __init__(self, user: GetUserDep) -> None:
+    def __init__(self, user: UserDep) -> None:
         self._user = user
         self._answers: dict[tuple[Right, str | None], bool] = {}
+        self._teams: dict[str, bool] = {}
 
     @property
     def name(self) -> str:
@@ -45,12 +40,8 @@ class Visitor:
 
     def may(self, right: Right, dag_id: str | None) -> bool:
         if (right, dag_id) not in self._answers:
-            details = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id) if dag_id else None)
-            ask = get_auth_manager().is_authorized_dag
-            self._answers[right, dag_id] = all(
-                ask(method=method, access_entity=entity, details=details, user=self._user)
-                for method, entity in right.needs
-            )
+            team = permissions.team_of(dag_id) if dag_id else None
+            self._answers[right, dag_id] = permissions.granted(self._user, right.needs, dag_id, team)
         return self._answers[right, dag_id]
 
     def require(self, right: Right, dag_id: str | None) -> None:
@@ -61,14 +52,25 @@ class Visitor:
         for dag_id in sorted(dag_ids):
             self.require(right, dag_id)
 
+    def may_edit_at(self, path: Path) -> bool:
+        """A file is its bundle's team's, also one that is new or holds only jobs, and so has no DAG to ask about."""
+        return all(self._may_edit_for(team) for team in bundles.teams_at(path))
+
+    def _may_edit_for(self, team: str) -> bool:
+        if team not in self._teams:
+            self._teams[team] = permissions.granted(self._user, EDIT.needs, EVERY_DAG, team)
+        return self._teams[team]
+
+    def require_folder(self, path: Path) -> None:
+        if not self.may_edit_at(path):
+            raise HTTPException(403, f"you may not edit {path.name}, which is in another team's folder")
+
     def listed_dags(self) -> set[str]:
-        return set(get_auth_manager().get_authorized_dag_ids(user=self._user))
+        return permissions.listed_dags(self._user)
 
     def audit(self, event: str, dag_id: str | None = None, run_id: str | None = None, **extra: object) -> None:
         """Add a line to Airflow's audit log."""
-        with create_session(scoped=False) as session:
-            details = json.dumps(extra, ensure_ascii=False)
-            session.add(Log(f"powerdag_{event}", owner=self.name, extra=details, dag_id=dag_id, run_id=run_id))
+        permissions.audit(f"powerdag_{event}", self.name, dag_id, run_id, extra)
 
 
 VisitorDep = Annotated[Visitor, Depends(Visitor)]

@@ -1,26 +1,21 @@
 """Routes of the editor.
 
 A workflow file is code, and may use any job in the folder, so all of them take the right to edit every DAG.
+Where Airflow has teams, a file in a team's folder takes that right in that team.
 """
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from airflow.configuration import conf
-from airflow.models import DagModel
-from airflow.models.dagbag import DagPriorityParsingRequest
-from airflow.utils.session import create_session
 from fastapi import APIRouter, Depends, HTTPException
-from sqlalchemy import select
-from sqlalchemy.exc import IntegrityError
 
-from powerdag_airflow import control
-from powerdag_airflow.core.catalog.folder import Folder
+from powerdag_airflow.core.catalog.folder import LOADER_FILES, Folder
 from powerdag_airflow.core.errors import BadInput, NotFound
 from powerdag_airflow.core.model import forms
 from powerdag_airflow.core.model.fields import MaybeJsonText
 from powerdag_airflow.core.rules import initial_context
+from powerdag_airflow.internals import bundles, dag_processor
 from powerdag_airflow.plugin import bodies, drafts, storage, trial
 from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, VisitorDep
 
@@ -42,6 +37,8 @@ class Trial(bodies.Fields):
 def get_folder(visitor: VisitorDep) -> dict[str, Any]:
     contents = drafts.contents(_root(), _ignore_syntax())
     closed = {each["file"] for each in contents["workflows"] if not visitor.may(EDIT, each["dagId"])}
+    files = {each["file"] for listed in contents.values() for each in listed}
+    closed |= {file for file in files if not visitor.may_edit_at(_root() / file)}
     shown = {kind: [each for each in listed if each["file"] not in closed] for kind, listed in contents.items()}
     return {**shown, "maySave": _saving_is_on()}
 
@@ -49,6 +46,7 @@ def get_folder(visitor: VisitorDep) -> dict[str, Any]:
 @router.get("/file")
 def open_file(path: str, visitor: VisitorDep) -> dict[str, Any]:
     place = storage.locate(_root(), path)
+    visitor.require_folder(place)
     if place not in _loaded_files():
         raise NotFound(f"there is no {path} in the dags folder, as Airflow's API server sees it")
     draft = _draft(path, forms.read_bytes(place))
@@ -62,6 +60,7 @@ def save_file(path: str, visitor: VisitorDep, body: bodies.Body, version: str | 
         raise HTTPException(403, "saving is off; an administrator turns it on with [powerdag] allow_saving = True")
     draft = _draft(path, body)
     place = draft.source.path
+    visitor.require_folder(place)
     storage.require_version(place, version)
     replaced = set() if version is None else _draft(path, forms.read_bytes(place)).dag_ids
     visitor.require_all(EDIT, draft.dag_ids | replaced)
@@ -69,7 +68,7 @@ def save_file(path: str, visitor: VisitorDep, body: bodies.Body, version: str | 
         raise BadInput("\n".join(["not saved, because of these faults:", *faults[:20]]))
     storage.write(_root(), place, body, version)
     visitor.audit("save", file=path, version=storage.version_of(body))
-    _ask_for_parsing()
+    _ask_for_parsing(place)
     return {"version": storage.version_of(body), "ignored": place not in _loaded_files()}
 
 
@@ -110,12 +109,11 @@ def _draft(path: str, data: bytes) -> drafts.Draft:
     return drafts.Draft(_root(), storage.locate(_root(), path), data, _ignore_syntax())
 
 
-def _ask_for_parsing() -> None:
-    """As Airflow's own "Reparse" button does, so that a saved change shows in seconds."""
-    ours = set(control.dag_ids())
-    with create_session(scoped=False) as session:
-        rows = session.execute(select(DagModel.dag_id, DagModel.bundle_name, DagModel.relative_fileloc))
-        loaders = {(bundle, file) for dag_id, bundle, file in rows if dag_id in ours and file}
-    for bundle, file in loaders:
-        with suppress(IntegrityError), create_session(scoped=False) as session:  # It is asked for already.
-            session.add(DagPriorityParsingRequest(bundle_name=bundle, relative_fileloc=file))
+def _ask_for_parsing(place: Path) -> None:
+    """So that a saved change shows in seconds. Airflow passes over whichever of these it does not parse itself."""
+    loaders = (folder / name for folder in place.parents for name in LOADER_FILES)
+    files = [file.parent.resolve() / file.name for file in (place, *filter(Path.is_file, loaders))]
+    for bundle in bundles.holding(place):
+        top = Path(bundle.path).resolve()
+        inside = {file.relative_to(top).as_posix() for file in files if file.is_relative_to(top)}
+        dag_processor.ask_to_parse(bundle.name, inside)
