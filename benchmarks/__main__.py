@@ -4,11 +4,13 @@ import random
 import tempfile
 from functools import partial
 
-from benchmarks import commands, in_process, parsing, scheduled, traffic
+from benchmarks import commands, crowd, in_process, parsing, processor, scheduled, traffic
 from benchmarks.measure import row
 
 GROUPS = {
     "parsing": parsing.main,
+    "processor": processor.main,
+    "crowd": crowd.main,
     "commands": commands.main,
     "in-process": in_process.main,
     "tuned": partial(scheduled.main, tuned=True),

@@ -56,6 +56,18 @@ def dag_factory(shape, dag_id):
     return yaml.safe_dump({dag_id: {"schedule": None, "tasks": tasks}})
 
 
+def airflows_yaml(shape, dag_id):
+    """It has no way to name a Python function, so a task is a stock operator that needs none."""
+    tasks = [
+        {"id": f"node_{n}", "needs": [f"node_{a}" for a in shape.parents[n]]}
+        | ({"uses": f"{STANDARD}.bash.BashOperator", "with": {"bash_command": "true"}} if function else {})
+        | {key: value for key, value in arguments.items() if key == "trigger_rule"}
+        for n, _, function, arguments in _tasks(shape)
+    ]
+    schema = "https://airflow.apache.org/schemas/dag/2026-10-30.json"
+    return yaml.safe_dump({"$schema": schema, "dag_id": dag_id, "tasks": tasks})
+
+
 def stock(shape, dag_id):
     lines = [f"from {STANDARD} import empty, python", "import bench_jobs", *_opening(dag_id)]
     for n, operator, function, arguments in _tasks(shape):

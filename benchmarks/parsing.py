@@ -43,8 +43,7 @@ def parse(files, tasks, dag_id=None):
 
 
 def main(seed):
-    small = [shapes.chain(20), shapes.fan(20), shapes.diamonds(20), shapes.branches(20)]
-    many = [graph for n in range(100) for graph in (*small, shapes.tangle(20, seed + n))]
+    many = shapes.mixed(500, seed)
     large = [shapes.chain(2000), shapes.fan(2000), shapes.branches(2000), shapes.tangle(2000, seed)]
     for graphs in (many, *([shape] for shape in large)):
         with tempfile.TemporaryDirectory() as root:

@@ -57,3 +57,9 @@ def tangle(size, seed):
     earlier = {n: range(max(n - 20, 1), n) for n in range(2, size + 1)}
     edges = [(a, n) for n, some in earlier.items() for a in rng.sample(some, min(rng.randint(1, 3), len(some)))]
     return Shape("tangle", size, edges)
+
+
+def mixed(count, seed):
+    """Graphs of 20 nodes, of each shape in turn."""
+    small = [chain(20), fan(20), diamonds(20), branches(20)]
+    return [small[n % 5] if n % 5 < 4 else tangle(20, seed + n // 5) for n in range(count)]
