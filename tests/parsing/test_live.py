@@ -110,7 +110,7 @@ def test_mysql_and_fab_refuse_only_the_workflows_at_fault(tmp_path, door):
         "tag": {"tags": ["PowerDag"]},
         "size": {"max_active_tasks": 99999999999999999999},
     }
-    java = workflow([job(1)], jobs=[{"id": 1, "processorInfo": f"com.{'订单' * 99}.Job"}])
+    java = workflow([job(1, {"jobId": 2})], jobs=[{"id": 2, "processorInfo": f"com.{'订单' * 99}.Job"}])
     with MySQL() as database:
         airflow = stack(tmp_path, FAB | (IMPORTER if door == "importer" else {}), database=database)
         for name, settings in {**refused, "good": {"access_control": {"Viewer": ["can_read"]}}}.items():
