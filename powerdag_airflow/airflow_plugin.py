@@ -6,6 +6,7 @@ from airflow.plugins_manager import AirflowPlugin
 
 from powerdag_airflow import listeners, plugin
 from powerdag_airflow.internals import dag_processor
+from powerdag_airflow.internals.middleware import TaskRequests
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable
 
 
@@ -23,4 +24,5 @@ class PowerDagPlugin(AirflowPlugin):
     timetables = [PowerJobTimetable]
     listeners = [listeners]
     fastapi_apps: list[Any] = plugin.FASTAPI_APPS
+    fastapi_root_middlewares: list[Any] = [{"name": "powerdag", "middleware": TaskRequests}]
     external_views: list[Any] = plugin.EXTERNAL_VIEWS

@@ -6,11 +6,21 @@ Our listener imports it in the scheduler and the DAG processor. Celery workers a
 from powerdag_airflow import loader  # noqa: F401
 from powerdag_airflow.core import decisions
 from powerdag_airflow.core.model import DeclaredGraph, Defaults, Job, Workflow
-from powerdag_airflow.operators import child_run, inline, turn  # noqa: F401
-from powerdag_airflow.runs.marks import Marks
-from powerdag_airflow.runs.record import Record
-from powerdag_airflow.runs.snapshot import Snapshot
+from powerdag_airflow.operators import child_run, inline_child, task_attempt  # noqa: F401
+from powerdag_airflow.runs import formats, messages
 
-for model in (DeclaredGraph, Defaults, Job, Workflow, Marks, Record, Snapshot):
+for model in (
+    DeclaredGraph,
+    Defaults,
+    Job,
+    Workflow,
+    formats.InnerRecord,
+    messages.Start,
+    messages.Admission,
+    messages.End,
+    messages.Update,
+    messages.ReadCancelled,
+    messages.Cancelled,
+):
     model.model_rebuild()
 decisions.decide("context.a == 'b'", "groovy", {}, {})

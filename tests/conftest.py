@@ -9,6 +9,7 @@ from hypothesis import settings
 # Before anything imports Airflow, which would otherwise write to the home folder.
 os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="powerdag-tests-")
 os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "False"
+os.environ["POWERDAG_KEY_FILE"] = os.path.join(os.environ["AIRFLOW_HOME"], "report-key")
 os.environ["DO_NOT_TRACK"] = "1"
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 

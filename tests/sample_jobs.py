@@ -16,12 +16,14 @@ def act(ctx):
         journal = Path(params["journal"])
         with journal.open("a") as out:
             seen = {"context": dict(ctx.workflow_context), "upstream": dict(ctx.upstream), "pid": os.getpid()}
-            out.write(json.dumps(seen | {"time": time.time()}) + "\n")
+            out.write(json.dumps(seen | {"time": time.time(), "run_key": ctx.run_key}) + "\n")
         runs = len(journal.read_text().splitlines())
     for key, value in params.get("append", {}).items():
         ctx.append(key, value)
     for key, source in params.get("copy", {}).items():
         ctx.append(key, ctx.workflow_context[source])
+    if "count" in params:
+        ctx.append(params["count"], runs)
     if "progress" in params:
         ctx.progress(*params["progress"])
     if runs <= params.get("die", 0):
@@ -33,9 +35,13 @@ def act(ctx):
     while "until" in params and not Path(params["until"]).exists():
         time.sleep(0.02)
     time.sleep(params.get("sleep", 0))
+    if params.get("skip"):
+        from airflow.sdk.exceptions import AirflowSkipException
+
+        raise AirflowSkipException("nothing to do")
     if runs <= params.get("fail", 0):
         raise RuntimeError(params.get("error", "on purpose"))
-    return params.get("result")
+    return ctx.workflow_context[params["echo"]] if "echo" in params else params.get("result")
 
 
 async def act_async(ctx):

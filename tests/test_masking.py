@@ -77,9 +77,9 @@ def test_overlapping_secrets_leave_nothing():
 
 
 def test_remembered_secrets_are_always_hidden():
-    assert not masking.hides_anything(set())
+    assert masking.mask_result(["hunter2"], set()) == ["hunter2"]
     masking.remember(["hunter2"])
-    assert masking.hides_anything(set())
+    assert masking.mask_result(["hunter2"], set()) == ["***"]
     assert masking.mask("bad login hunter2", set()) == "bad login ***"
 
 

@@ -23,7 +23,7 @@ def airflow() -> Iterator[tuple[ModuleType, TextIO]]:
     with output.reserved_stdout() as out:
         from sqlalchemy.exc import DBAPIError
 
-        from powerdag_airflow import control
+        from powerdag_airflow.internals import control
 
         try:
             yield control, out

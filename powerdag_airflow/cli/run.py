@@ -1,8 +1,10 @@
 """Run a workflow in this process."""
 
 import argparse
+import atexit
 import json
 import logging
+import os
 import signal
 import sys
 import tempfile
@@ -13,7 +15,7 @@ from shlex import quote
 from powerdag_airflow.cli import output, timeline
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.catalog import Plan, load
-from powerdag_airflow.core.engine import Execution, Listener, calling
+from powerdag_airflow.core.engine import Execution, Listener, killing
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import forms, reading
 from powerdag_airflow.core.model.fields import node_path
@@ -66,27 +68,38 @@ def _run(plan: Plan, args: argparse.Namespace, saved: Report | None) -> Report:
             from powerdag_airflow.cli.live import Live
 
             listeners.append(stack.enter_context(Live(plan)))
-        _log_to_stderr(plan)
         stops: list[Execution] = []
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, lambda *_: stops.pop().stop() if stops else sys.exit(1))
-        execution = Execution(plan, args.init_params, resume=saved, time_limit=args.time_limit, listeners=listeners)
+        execution = Execution(
+            plan, args.init_params, resume=saved, time_limit=args.time_limit, listeners=listeners, paused=True
+        )
         stops += [execution] * 2
+        _log_to_stderr(plan, execution.report)
+        execution.start()
         execution.wait()
-    if execution.aborted:
-        calling.kill_children()
+    if execution.cancelled_jobs:
+        killing.kill_children()
+        atexit.register(_exit_at_once, output.exit_status(execution.report))
     return execution.report
 
 
-def _log_to_stderr(plan: Plan) -> None:
+def _exit_at_once(status: int) -> None:
+    """Python aborts at its own exit if a job that never returned is writing to the terminal."""
+    with suppress(OSError, AttributeError):
+        sys.stdout.flush()
+    os._exit(status)
+
+
+def _log_to_stderr(plan: Plan, report: Report) -> None:
     class Masked(logging.Formatter):
         secrets: set[str] | None = None
 
         def format(self, record: logging.LogRecord) -> str:
             if self.secrets is None:
                 self.secrets = plan.secrets()
-            return masking.mask(super().format(record), self.secrets)
+            return masking.mask(super().format(record), self.secrets | report.secrets)
 
     handler, log = logging.StreamHandler(sys.stderr), logging.getLogger("powerdag")
     handler.setFormatter(Masked())

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from powerdag_airflow.cli.output import plain
+from powerdag_airflow.core import masking
 from powerdag_airflow.core.model import compact
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.timeline import analyse
@@ -29,7 +30,7 @@ def render(report: Report, edges: Iterable[tuple[int, int]]) -> str:
             "Critical path (*): " + " -> ".join(names if len(names) < 20 else [*names[:9], "...", *names[-9:]])
         )
     if report.context:
-        lines.append(f"Context: {_fit(compact(report.context), 400)}")
+        lines.append(f"Context: {_fit(compact(masking.mask_entries(report.context, report.secrets)), 400)}")
     result = "" if report.result is None else f": {_fit(compact(report.result), 1000)}"
     lines.append(f"{report.status} {'in' if report.end else 'for'} {span:.2f} s{result}")
     return plain("\n".join(lines))

@@ -15,3 +15,7 @@ class JobFailed(PowerDagError):
 
 class NotFound(BadInput):
     """No such DAG, run or node."""
+
+
+class JobSkipped(PowerDagError):
+    """A job raised Airflow's AirflowSkipException, which cancels its node."""

@@ -15,9 +15,13 @@ _cancelling = threading.Lock()
 class NodeLog(logging.LoggerAdapter):  # type: ignore[type-arg]  # Python 3.10's is not generic.
     """Where nodes share a log, each line starts with its node's path. The run view picks a node's lines by that."""
 
-    def __init__(self, path: tuple[int, ...]) -> None:
+    def __init__(self, path: tuple[int, ...], ctx: "JobContext | None" = None) -> None:
         super().__init__(logging.getLogger("powerdag.job"), {})
+        self._ctx = ctx
         self._prefix = f"[node {'.'.join(map(str, path))}] " if path else ""
+
+    def isEnabledFor(self, level: int) -> bool:
+        return not (self._ctx and self._ctx.abandoned) and super().isEnabledFor(level)
 
     def process(self, msg: Any, kwargs: MutableMapping[str, Any]) -> tuple[Any, MutableMapping[str, Any]]:
         return f"{self._prefix}{msg}", kwargs
@@ -31,6 +35,7 @@ class JobContext:
         "_on_progress",
         "_path",
         "_upstream",
+        "abandoned",
         "appended",
         "cancelled",
         "job_params",
@@ -55,13 +60,15 @@ class JobContext:
         self._upstream = upstream
         self.appended: dict[str, str] = {}
         self.cancelled = False
+        self.abandoned = False
+        """The run has gone on without this attempt. A job that never returns must not fill the log for ever."""
         self._on_progress = on_progress
         self._on_cancel: tuple[Callable[[], object], ...] = ()
 
     @property
     def log(self) -> NodeLog:
         """Goes to the task's log in Airflow, and to standard error in process."""
-        return NodeLog(self._path)
+        return NodeLog(self._path, self)
 
     @property
     def upstream(self) -> Mapping[str, Any]:
@@ -72,6 +79,8 @@ class JobContext:
 
     def append(self, key: str, value: object) -> None:
         """Add to the run's context when this job ends: text as it is, anything else as compact JSON."""
+        if self.cancelled:  # Its attempt is over, and the run has gone on without it.
+            return
         text = to_text(value, f'context key "{key}"')
         if len(text) > limits.CONTEXT_VALUE_CHARS:
             raise JobFailed(

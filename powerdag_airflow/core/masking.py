@@ -1,12 +1,15 @@
-"""Finds passwords and tokens in job parameters, and hides them in text that people will read."""
+"""Finds passwords and tokens in job parameters and contexts, and hides them in text that people will read."""
 
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 from urllib.parse import quote, quote_plus, unquote
+
+from powerdag_airflow.core.values import map_text
 
 HIDDEN = "***"
 
@@ -39,6 +42,7 @@ _NOT_SECRET = re.compile(
     r"(?:\$\{.*|\$\(.*|\$CTX_\w+|\{\{.*|[`{\[]\W*|[\w.]+[(\[]\)?|(?:body|headers)(?:\..*)?"
     r"|true|false|null|None|Bearer|Basic|\*+|\s*)\Z"
 )
+_SECRET_KEY = re.compile(rf"(?:{_NAME}|authorization|cookie)\Z", re.IGNORECASE)
 _ESCAPED_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 
 _remembering = threading.Lock()
@@ -58,6 +62,28 @@ def secrets_in(text: str, depth: int = 4) -> set[str]:
     return found
 
 
+def secrets_in_entry(key: str, text: str) -> set[str]:
+    """Those of one entry of a context: all of its text, if its key names a secret."""
+    return secrets_in(text) | {text} if _is_secret_entry(key, text) else secrets_in(text)
+
+
+def mask_entry(key: str, text: str, secrets: Iterable[str] = ()) -> str:
+    return HIDDEN if _is_secret_entry(key, text) else mask(text, secrets)
+
+
+def mask_entries(entries: Mapping[str, str], secrets: set[str]) -> dict[str, str]:
+    secrets = secrets.union(*(secrets_in_entry(key, text) for key, text in entries.items()))
+    return {key: mask_entry(key, text, secrets) for key, text in entries.items()}
+
+
+def _is_secret_entry(key: str, text: str) -> bool:
+    return bool(_SECRET_KEY.search(key[-32:])) and text not in ("", "true", "false", HIDDEN)
+
+
+def remembered() -> frozenset[str]:
+    return _remembered
+
+
 def remember(secrets: Iterable[str]) -> None:
     """Have `mask` hide these too, for as long as this process lives."""
     global _remembered
@@ -65,14 +91,17 @@ def remember(secrets: Iterable[str]) -> None:
         _remembered = _remembered.union(secrets)
 
 
-def hides_anything(secrets: set[str]) -> bool:
-    """False if `mask` would change no text, so that a large result need not be walked."""
-    return bool(secrets or _remembered)
+def mask_result(result: Any, secrets: set[str]) -> Any:
+    """A job's result as people may read it. It is the same object if there was nothing to hide."""
+    if not (secrets or _remembered):  # A large result need not be walked.
+        return result
+    masked = map_text(result, lambda text: mask(text, secrets))
+    return result if masked == result else masked
 
 
-def mask(text: str, secrets: Iterable[str] = ()) -> str:
+def mask(text: str, secrets: Iterable[str] = (), *, connections: bool = True) -> str:
     """Hide `secrets`, and those of every connection looked up so far, also in their escaped forms."""
-    known = _remembered.union(secrets)
+    known = _remembered.union(secrets) if connections else frozenset(secrets)
     if not known:
         return text
     long, short = _forms(known)

@@ -1,18 +1,17 @@
-"""The run report: one shape for both engines, the command, the REST API and the UI."""
+"""A run and its nodes. The rules work on these, both engines fill them in, and people read them as the run report.
+
+What happens in a run is numbered by its `order`, which rises with each event whatever the machines' clocks say.
+Times are epoch seconds here, and ISO 8601 in JSON.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from datetime import datetime, timezone
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
+from powerdag_airflow.core import report_json
 from powerdag_airflow.core.errors import BadInput
-
-FORMAT = 1
-_TIMES = frozenset({"expected_start", "ready", "start", "end"})
 
 
 class Status(str, Enum):
@@ -28,26 +27,64 @@ class Status(str, Enum):
 
 
 @dataclass(slots=True)
+class Attempt:
+    """One go at a node."""
+
+    start: float | None = None
+    began: int = 0
+    """The run's order when it started. It saw what the nodes above it had appended by then."""
+    seen: int = 0
+    """It saw what all other nodes had appended by this order."""
+    status: Status = Status.RUNNING
+    end: float | None = None
+    order: int = 0
+    """When it ended."""
+    appended: dict[str, str] | None = None
+    failure: str = ""
+    withdrawn: int = 0
+    """The order at which a clear took its appends back."""
+
+
+@dataclass(slots=True)
 class NodeReport:
-    """One node of a run. Times are epoch seconds here, and ISO 8601 in JSON."""
+    """The record of one node."""
 
     status: Status = Status.WAITING
     result: Any = None
+    """With passwords hidden."""
     name: str = ""
+    definition: str = ""
+    """A digest of what the node was when it started; see rules/edits.py."""
+    attempts: tuple[Attempt, ...] = ()
     tries: int = 0
     ready: float | None = None
     """When its predecessors had finished; from here to `start` it was waiting."""
     start: float | None = None
     end: float | None = None
-    appended: dict[str, str] | None = None
     order: int = 0
-    """Rises with each node that ends, whatever the machines' clocks say."""
-    seen: int = 0
-    """It saw the appends of nodes up to this `order`."""
+    """When it last changed."""
     progress: float | None = None
     message: str = ""
     """What it last said of its progress, or what it waits for."""
     child: Report | None = None
+    unmasked: Any = field(default=None, repr=False)
+    """The result for successors, if `result` has a password hidden."""
+    seen_before: int | None = None
+    """Of a node that was cleared after it had finished: the `seen` that each new attempt gets again."""
+
+    @property
+    def appended(self) -> dict[str, str] | None:
+        """What its attempts have added to the context."""
+        standing = (attempt.appended for attempt in self.attempts if not attempt.withdrawn)
+        return {key: text for appended in standing if appended for key, text in appended.items()} or None
+
+    @property
+    def seen(self) -> int:
+        return self.attempts[-1].seen if self.attempts else 0
+
+    @property
+    def true_result(self) -> Any:
+        return self.result if self.unmasked is None else self.unmasked
 
 
 @dataclass(slots=True)
@@ -67,17 +104,16 @@ class Report:
     expected_start: float | None = None
     start: float | None = None
     end: float | None = None
-
-    def context_seen(self, node_id: int) -> dict[str, str]:
-        """The context as it stood when a node started."""
-        seen, context = self.nodes[node_id].seen, dict(self.initial_context)
-        for node in sorted(self.nodes.values(), key=lambda node: node.order):
-            if node.appended and node.order <= seen:
-                context.update(node.appended)
-        return context
+    run_key: str = ""
+    """What its jobs get as `ctx.run_key`."""
+    secrets: set[str] = field(default_factory=set, repr=False, compare=False)
+    """The passwords that were found in the context and results, its children's too."""
+    sealed: str = field(default="", repr=False)
+    """Not blank if it has values hidden that cannot be had back here, so that it cannot be resumed."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **to_json(self)}
+        """With passwords hidden. A run that can be resumed also carries them, encrypted."""
+        return report_json.write(self)
 
     @staticmethod
     def from_json(data: Any) -> Report:
@@ -85,42 +121,6 @@ class Report:
         from pydantic import TypeAdapter
 
         try:
-            if data.get("format", FORMAT) > FORMAT:
-                raise BadInput(f"the report has format {data['format']}, from a newer release; upgrade to read it")
-            if not data.keys() >= {"status", "nodes"}:
-                raise ValueError('it has no "status" and "nodes"')
-            return TypeAdapter(Report).validate_python(_from_json(Report, data))
-        except (AttributeError, TypeError, ValueError, RecursionError) as error:
+            return TypeAdapter(Report).validate_python(report_json.read(data))
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
             raise BadInput(f"not a run report, as `powerdag run --json` prints one: {error}") from None
-
-
-_KEYS = {kind: [(each.name, to_camel(each.name)) for each in fields(kind)] for kind in (Report, NodeReport)}
-
-
-def to_json(part: Report | NodeReport) -> dict[str, Any]:
-    """A report or one node of it as JSON, without the fields that say nothing."""
-    data: dict[str, Any] = {}
-    for name, key in _KEYS[type(part)]:
-        value = getattr(part, name)
-        if name == "nodes":
-            data[key] = {str(node_id): to_json(node) for node_id, node in value.items()}
-        elif name in ("result", "context"):
-            data[key] = value
-        elif value is None or value == "":
-            continue
-        elif name in _TIMES:
-            data[key] = datetime.fromtimestamp(value, timezone.utc).isoformat()
-        else:
-            data[key] = to_json(value) if name == "child" else str(value) if name == "status" else value
-    return data
-
-
-def _from_json(kind: type[Report | NodeReport], data: dict[str, Any]) -> dict[str, Any]:
-    values = {name: data[key] for name, key in _KEYS[kind] if data.get(key) is not None}
-    for name in _TIMES & values.keys():
-        values[name] = datetime.fromisoformat(values[name]).timestamp()
-    if "nodes" in values:
-        values["nodes"] = {node_id: _from_json(NodeReport, node) for node_id, node in values["nodes"].items()}
-    if "child" in values:
-        values["child"] = _from_json(Report, values["child"])
-    return values

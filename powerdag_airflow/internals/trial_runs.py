@@ -1,7 +1,6 @@
 """Keeps a live scheduler away from the run of `airflow tasks test` or `airflow dags test`.
 
 It would take up that run's tasks like any other's, and so run jobs that nobody asked for, or run them twice.
-Every Airflow process loads this as a cluster policy, and in all but those two commands it defines none.
 """
 
 import atexit
@@ -10,7 +9,9 @@ from typing import Any
 
 from airflow import settings
 from airflow.policies import hookimpl
+from sqlalchemy import event, inspect, orm, select
 
+UNDER_A_TEST_COMMAND = sys.argv[1:3] in (["tasks", "test"], ["dags", "test"]) and "--use-executor" not in sys.argv
 NO_POOL = "held by an airflow test command"
 """There is no such pool, so the scheduler queues none of these tasks. The commands pay no heed to pools."""
 
@@ -32,27 +33,26 @@ def _fail_unfinished() -> None:
 def _lock_runs_first(session: Any, *_: object) -> None:
     """The scheduler locks a run and then its tasks. The commands delete them the other way round: a deadlock."""
     from airflow.models import DagRun
-    from sqlalchemy import select
 
     for run in session.deleted:
         if isinstance(run, DagRun):
             session.execute(select(DagRun.id).where(DagRun.id == run.id).with_for_update())
 
 
-if sys.argv[1:3] in (["tasks", "test"], ["dags", "test"]) and "--use-executor" not in sys.argv:
-    from sqlalchemy import event, inspect, orm
-
+def listen() -> None:
     event.listen(orm.Session, "before_flush", _lock_runs_first)
     # Airflow sets this only where it finds an airflow_local_settings.py.
     settings.task_instance_mutation_hook.is_noop = False  # type: ignore[attr-defined]
 
-    @hookimpl
-    def task_instance_mutation_hook(task_instance: Any) -> None:
-        from powerdag_airflow.listeners import OPERATORS
 
-        if task_instance.run_id and task_instance.operator in OPERATORS and inspect(task_instance).transient:
-            if not _runs:
-                atexit.register(_fail_unfinished)
-            _runs.add((task_instance.dag_id, task_instance.run_id))
-        if (task_instance.dag_id, task_instance.run_id) in _runs:
-            task_instance.pool = NO_POOL
+@hookimpl
+def task_instance_mutation_hook(task_instance: Any) -> None:
+    from powerdag_airflow.runs.outline import kind_of
+
+    task = getattr(task_instance, "task", None)
+    if task_instance.run_id and task and kind_of(task) and inspect(task_instance).transient:
+        if not _runs:
+            atexit.register(_fail_unfinished)
+        _runs.add((task_instance.dag_id, task_instance.run_id))
+    if (task_instance.dag_id, task_instance.run_id) in _runs:
+        task_instance.pool = NO_POOL

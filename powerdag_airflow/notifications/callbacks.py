@@ -57,6 +57,6 @@ def _ended(plan: Plan, outcome: Status, context: Context) -> None:
 
 def _trial(context: Context) -> bool:
     """The run of `airflow tasks test` is none of the workflow's."""
-    from powerdag_airflow.runs.sdk import TEMPORARY_RUN
+    from powerdag_airflow.internals.worker import TEMPORARY_RUN
 
     return str(context.get("run_id")).startswith(TEMPORARY_RUN)

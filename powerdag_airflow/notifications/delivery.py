@@ -7,19 +7,18 @@ import pkgutil
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from airflow.sdk import BaseNotifier
 
 from powerdag_airflow.core import alarms
 from powerdag_airflow.core.report import Report, Status
+from powerdag_airflow.internals import callback_report
 from powerdag_airflow.notifications import base
 from powerdag_airflow.notifications.alarm import Alarm, alarm_of, secrets_of
 from powerdag_airflow.notifications.dingtalk import DingTalkNotifier
 from powerdag_airflow.notifications.mail import MailNotifier
 from powerdag_airflow.notifications.webhook import WebhookNotifier
-from powerdag_airflow.runs.reports import report_of
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -46,17 +45,16 @@ def run_started(plan: Plan, context: Context) -> None:
 
 
 def run_ended(plan: Plan, outcome: Status, context: Context) -> None:
-    """`outcome` is what Airflow says of the run, which does not tell a stop from a failure."""
+    """`outcome` is what Airflow says of the run, which stands where its report cannot be read."""
     run = base.bare_alarm(context)
     try:
-        report = report_of(context["dag"], context["dag_run"])
+        report = callback_report.fetch(context["dag"], run.run_id)
     except Exception:  # An alarm without details is better than none.
         log.exception("Cannot read run %s of %s; its alarms go out without details", run.run_id, run.dag_id)
         report = Report()
-    if outcome is Status.SUCCEED or report.status is not Status.STOPPED:
-        if outcome is Status.FAILED and report.status is not outcome:
-            report = replace(report, result=f"Airflow failed the run: {context.get('reason')}")
-        report = replace(report, status=outcome)
+    if report.status not in _ENDED:
+        reason = f"Airflow failed the run: {context.get('reason')}" if outcome is Status.FAILED else None
+        report = Report(outcome, reason)
     secrets = secrets_of(plan, report)
     ended = [(plan, report), *_ended_inside(plan, report, run.start or 0)]
     deliver([(each, alarm_of(each, part, run, secrets)) for each, part in ended if each.workflow.alarms], context)

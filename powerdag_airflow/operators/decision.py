@@ -10,7 +10,7 @@ from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
-    from powerdag_airflow.operators.turn import Turn
+    from powerdag_airflow.operators.task_attempt import TaskAttempt
 
 
 class DecisionBranchOperator(NodeOperator, SkipMixin):
@@ -43,25 +43,21 @@ class DecisionBranchOperator(NodeOperator, SkipMixin):
         self.script, self.language, self.timezone = script, language, timezone
         self.if_true, self.if_false = ({side} if isinstance(side, str) else set(side) for side in (if_true, if_false))
 
-    def refused(self, result: object) -> set[str]:
-        """The tasks to which this result disables the edge."""
-        if result == "true":
-            return self.if_false - self.if_true
-        return self.if_true - self.if_false if result == "false" else set()
+    def refused(self, result: object) -> list[str]:
+        return sorted(self.if_false - self.if_true if result == "true" else self.if_true - self.if_false)
 
-    def run_node(self, turn: Turn) -> str:
+    def run_node(self, attempt: TaskAttempt) -> str:
         if strangers := (self.if_true | self.if_false) - self.downstream_task_ids:
             raise ValueError(f"{', '.join(sorted(strangers))} is not directly downstream of {self.task_id}")
-        answer = decisions.decide(self.script, self.language, turn.context(), turn.upstream(), self.timezone)
+        answer = decisions.decide(self.script, self.language, attempt.context(), attempt.upstream(), self.timezone)
         return "true" if answer else "false"
 
-    def passed(self, turn: Turn, result: Any) -> Any:
+    def passed(self, attempt: TaskAttempt, result: Any) -> None:
+        from powerdag_airflow.runs.messages import Cancelled, ReadCancelled
+
         self.log.info("The answer is %s", result)
-        cancelled = [] if turn.testing else turn.gate.cancels(self.refused(result))
-        if not self.workflow_plan:  # Further down, the author's trigger rules govern.
-            cancelled = [task for task in cancelled if task.task_id in self.downstream_task_ids]
-        if cancelled:
+        task_ids = [] if attempt.is_trial else attempt.run.ask(ReadCancelled(), Cancelled).task_ids
+        if cancelled := [self.dag.task_dict[task_id] for task_id in task_ids if task_id in self.dag.task_dict]:
             if self.do_xcom_push:
-                turn.ti.xcom_push("return_value", result)  # Skipping ends the task before it can return.
-            self.skip(turn.ti, cancelled)
-        return result
+                attempt.instance.xcom_push("return_value", result)  # Skipping ends the task before it can return.
+            self.skip(attempt.instance, cancelled)

@@ -1,24 +1,24 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from concurrent.futures import Future
 from contextvars import copy_context
 from datetime import timedelta
 from pathlib import Path
-from types import CoroutineType
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from powerdag_airflow.core import processors
-from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, Node, ProcessorType, compact
 from powerdag_airflow.core.rules import Step
-from powerdag_airflow.core.rules.progress import TIMED_OUT
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
-    from powerdag_airflow.operators.turn import Turn
+    from powerdag_airflow.operators.task_attempt import TaskAttempt
 
 
 class JobOperator(NodeOperator):
@@ -46,89 +46,76 @@ class JobOperator(NodeOperator):
             for name, value in retry_settings(self.step.job).items():
                 setattr(self, name, value)
         self.skip_when_failed = skip_when_failed
-        self.interrupt: Callable[[], object] | None = None
-        """Ends the work under way."""
 
     def secrets(self) -> set[str]:
         return self.step.secrets()
 
-    def run_node(self, turn: Turn) -> Any:
+    def run_node(self, attempt: TaskAttempt) -> Any:
         step, job = self.step, self.step.job
         assert job
-        folders = step.folders or (Path(self.dag.fileloc).parent,)
+        folders = self._folders()
         limit = calling.time_limit(job, step.node.time_limit)
         if job.processor_type is ProcessorType.OPERATOR:
             from powerdag_airflow.operators import hosted
 
-            return hosted.start(self, turn, folders, limit)
+            return hosted.start(attempt, step, folders, limit)
         if processors.place(job) != "airflow":
             from powerdag_airflow.operators import remote
 
-            return remote.start(self, turn, job, limit)
+            return remote.start(attempt, job, step.params, limit)
         function = step.function or processors.load(job, folders)
-        return self._call(function, turn.job_context(step.params), calling.retries_of(job)[1], limit)
+        return self._call(function, attempt.job_context(step.params), calling.retries_of(job)[1], limit)
 
-    def after_remote(self, turn: Turn, event: dict[str, Any]) -> Any:
+    def after_remote(self, attempt: TaskAttempt, event: dict[str, Any]) -> Any:
         from powerdag_airflow.operators import remote
 
-        return remote.finish(self, turn, event)
+        assert self.step.job
+        return remote.finish(attempt, self.step.job, self.step.params, event)
 
-    def after_hosted(self, turn: Turn, **arguments: Any) -> Any:
+    def after_hosted(self, attempt: TaskAttempt, **arguments: Any) -> Any:
         from powerdag_airflow.operators import hosted
 
-        return hosted.resume(self, turn, self.step.folders or (Path(self.dag.fileloc).parent,), **arguments)
+        return hosted.resume(attempt, self.step, self._folders(), **arguments)
+
+    def _folders(self) -> tuple[Path, ...]:
+        return self.step.folders or (Path(self.dag.fileloc).parent,)
 
     def _call(self, function: calling.Function, ctx: JobContext, tries: int, limit: float | None) -> Any:
-        def call() -> Any:
-            result = calling.call(function, ctx, tries)
-            if type(result) is CoroutineType:
-                import asyncio
+        """On a thread of its own, so that a stop or a time limit ends the task without raising into the job."""
+        outcome: Future[Any] = Future()
+        news: SimpleQueue[str] = SimpleQueue()  # One of the few things that a signal handler may write to.
 
-                return asyncio.run(result)
-            return result
+        def call() -> None:
+            try:
+                outcome.set_result(calling.call_to_the_end(function, ctx, tries))
+            except BaseException as error:
+                outcome.set_exception(error)
+            news.put("")
 
-        ended: list[Callable[[], Any]] = []
-        thread = threading.Thread(target=copy_context().run, args=[_keep, call, ended], daemon=True) if limit else None
-
-        def interrupt() -> None:
-            calling.interrupt(ctx, thread)
-            calling.kill_children()
-
-        self.interrupt = interrupt
+        thread = threading.Thread(target=copy_context().run, args=[call], daemon=True)
+        self.interrupt = lambda: news.put("the task was told to stop")
+        thread.start()
         try:
-            if thread is None:
-                return call()
-            thread.start()
-            thread.join(limit)
-            if not ended:
-                raise JobFailed(f"{TIMED_OUT} after {limit:g} s")
-            self.interrupt = None
-            return ended[0]()
+            if reason := news.get(timeout=limit):
+                raise JobFailed(reason)
         except BaseException as error:
-            if self.interrupt and (thread or not isinstance(error, Exception)):
-                interrupt()
+            _cancel(ctx, thread)
+            if isinstance(error, Empty):
+                raise JobFailed(calling.timed_out(limit or 0)) from None
             raise
-        finally:
-            self.interrupt = None
-
-    def on_kill(self) -> None:
-        """Airflow calls this in a signal handler and then lets the task go on, so it has to raise."""
-        if self.interrupt:
-            interrupt, self.interrupt = self.interrupt, None
-            interrupt()
-            raise calling.Cancelled("the task was told to stop")
+        return outcome.result()
 
 
-def _keep(call: Callable[[], Any], ended: list[Callable[[], Any]]) -> None:
-    """Leaves a function that gives what `call` gave, or raises what it raised."""
-    from concurrent.futures import Future
-
-    outcome: Future[Any] = Future()
-    try:
-        outcome.set_result(call())
-    except BaseException as error:
-        outcome.set_exception(error)
-    ended.append(outcome.result)
+def _cancel(ctx: JobContext, job: threading.Thread) -> None:
+    ctx.cancelled = True
+    processes = killing.all_children()
+    callbacks = threading.Thread(target=ctx.cancel, daemon=True)
+    callbacks.start()
+    callbacks.join(calling.CALLBACK_SECONDS)
+    killing.kill(processes)
+    job.join(calling.GRACE_SECONDS)
+    ctx.abandoned = True
+    killing.kill_children()  # A job that went on may have started more.
 
 
 def retry_settings(job: Job) -> dict[str, Any]:

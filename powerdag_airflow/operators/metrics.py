@@ -5,12 +5,12 @@ from datetime import timedelta
 from airflow.sdk.observability import stats
 
 from powerdag_airflow.core.model import NodeType
-from powerdag_airflow.core.report import NodeReport
+from powerdag_airflow.core.report import Status
 
 
-def node_ended(dag_id: str, kind: NodeType, node: NodeReport) -> None:
-    """One attempt of a node, whether it has a task of its own or runs fused."""
+def attempt_ended(dag_id: str, kind: NodeType, status: Status, start: float | None, end: float | None) -> None:
+    """Whether its node has a task of its own or runs fused."""
     tags = {"dag_id": dag_id, "node_type": kind.name.lower()}
-    stats.incr(f"powerdag.node.{node.status.lower()}", tags=tags)
-    if node.start and node.end:
-        stats.timing("powerdag.node.duration", timedelta(seconds=node.end - node.start), tags=tags)
+    stats.incr(f"powerdag.node.{status.lower()}", tags=tags)
+    if start and end:
+        stats.timing("powerdag.node.duration", timedelta(seconds=end - start), tags=tags)

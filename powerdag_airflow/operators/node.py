@@ -10,80 +10,101 @@ from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout, TaskDeferred
 
 from powerdag_airflow.core import masking
-from powerdag_airflow.core.errors import JobFailed, PowerDagError
+from powerdag_airflow.core.errors import JobFailed, JobSkipped, PowerDagError
 from powerdag_airflow.core.model import NodeType
-from powerdag_airflow.core.report import Status
+from powerdag_airflow.runs.outline import KIND_FIELD
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from powerdag_airflow.core.rules import Plan
-    from powerdag_airflow.operators.turn import Turn
+    from powerdag_airflow.operators.task_attempt import TaskAttempt
+
+LONGEST_RETURN_VALUE = 32_000
+"""Characters. A longer result stays out of XCom, where MySQL could not read it back."""
 
 
 class NodeOperator(BaseOperator):
     """Lets a node run only if PowerJob would, and records how it ended. Subclasses say what running it means."""
 
     kind: ClassVar[NodeType] = NodeType.JOB
-    skip_when_failed = False
     node_name = ""
-    workflow_plan: Plan | None = None
-    """Set by the translator. In a hand-written DAG it is None, and the author's trigger rules govern."""
+    from_file = False
+    """Set by the translator. In a hand-written DAG, other tasks may pull a result of any length."""
+    interrupt: Callable[[], object] | None = None
+    """Ends the work under way. It is called from a signal handler, so it must not wait."""
 
-    shallow_copy_attrs = ("workflow_plan", "step", "child_plan")
+    shallow_copy_attrs = ("step", "child_plan")
 
-    def run_node(self, turn: Turn) -> Any:
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.template_fields_renderers = {**cls.template_fields_renderers, KIND_FIELD: cls.kind.name}
+
+    def run_node(self, attempt: TaskAttempt) -> Any:
         """Return the node's result, raise its failure, or defer to `resume_node`."""
         raise NotImplementedError
 
-    def passed(self, turn: Turn, result: Any) -> Any:
-        """Called once a success is on record. Returns what the task returns."""
-        return result
+    def refused(self, result: object) -> list[str]:
+        """The tasks to which this result disables the edge."""
+        return []
+
+    def passed(self, attempt: TaskAttempt, result: Any) -> None:
+        """Called once a success is on record."""
 
     def secrets(self) -> set[str]:
         return set()
 
     def execute(self, context: Context) -> Any:
-        from powerdag_airflow.operators.turn import Turn
-
-        turn = Turn(self, context)
-        if replayed := turn.replay():
-            if replayed.node.status is Status.SUCCEED:
-                return self.passed(turn, replayed.node.result)
-            raise AirflowFailException(f"It failed before, which the workflow tolerates: {replayed.node.result}")
-        turn.begin()
-        return self._settle(turn, lambda: self.run_node(turn))
+        return self._attempt(context, self.run_node)
 
     def resume_node(self, context: Context, step: str, **arguments: Any) -> Any:
         """Where every deferral comes back. `step` names the method that goes on."""
-        from powerdag_airflow.operators.turn import Turn
+        return self._attempt(context, lambda attempt: getattr(self, step)(attempt, **arguments))
 
-        turn = Turn(self, context, resuming=True)
-        return self._settle(turn, lambda: getattr(self, step)(turn, **arguments))
+    def on_kill(self) -> None:
+        if self.interrupt:
+            self.interrupt()
 
-    def _settle(self, turn: Turn, work: Callable[[], Any]) -> Any:
+    def _attempt(self, context: Context, work: Callable[[TaskAttempt], Any]) -> Any:
+        from powerdag_airflow.operators.task_attempt import TaskAttempt
+        from powerdag_airflow.runs import values
+
+        attempt = TaskAttempt(self, context)
+        attempt.end_unless_admitted()
+        stored = attempt.admission.result if attempt.admission.verdict == "replay" else self._work(attempt, work)
+        too_long = self.from_file and isinstance(stored, str) and values.length(stored) > LONGEST_RETURN_VALUE
+        result = None if too_long else attempt.run.shown_result(stored)
+        self.passed(attempt, result)
+        return result
+
+    def _work(self, attempt: TaskAttempt, work: Callable[[TaskAttempt], Any]) -> Any:
         try:
-            result = turn.succeed(work())
-        except (TaskDeferred, AirflowSkipException):
+            result = work(attempt)
+            return attempt.succeed(result, self.refused(result))
+        except TaskDeferred:
             raise
+        except (JobSkipped, AirflowSkipException) as reason:
+            attempt.skip(reason)
+            raise AirflowSkipException(masking.mask(str(reason), attempt.run.secrets)) from None
         except (Exception, SystemExit, AirflowTaskTimeout) as error:
             hopeless = isinstance(error, AirflowFailException)
-            text = turn.fail(error, hopeless=hopeless)
+            text = attempt.fail(error, hopeless=hopeless)
             if isinstance(error, PowerDagError | SystemExit):
                 raise JobFailed(text) from None
             # Airflow 3.3 hides no secret in the exceptions that it logs.
             trace = traceback.format_exc()
-            if (masked := masking.mask(trace, turn.secrets)) != trace:
+            if (masked := masking.mask(trace, attempt.run.secrets)) != trace:
                 self.log.error("%s", masked)
                 raise (AirflowFailException if hopeless else JobFailed)(text) from None
             raise
-        return self.passed(turn, result)
 
 
 class JunctionOperator(NodeOperator):
-    """A disabled node, or the end of a workflow, where no trigger rule alone can tell how the task should end."""
+    """A disabled node, or the end of a workflow, where no trigger rule alone can tell how the task should end.
+
+    It has nothing to run: asking its run whether it may start settles it.
+    """
 
     custom_operator_name = "Junction"
 
-    def run_node(self, turn: Turn) -> None:
+    def run_node(self, attempt: TaskAttempt) -> None:
         return None

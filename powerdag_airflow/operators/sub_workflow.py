@@ -1,18 +1,19 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from airflow.sdk import BaseOperatorLink, conf
 
+from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.errors import JobFailed, NotFound
 from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from powerdag_airflow.core.rules import Plan
-    from powerdag_airflow.operators.turn import Turn
+    from powerdag_airflow.operators.task_attempt import TaskAttempt
 
 
 class ChildRunLink(BaseOperatorLink):
@@ -44,7 +45,6 @@ class SubWorkflowOperator(NodeOperator):
     """Set by the translator. With it, the child can run inside this task: when fused, or with no scheduler."""
     fused = False
     child_run_id = ""
-    interrupt: Callable[[], object] | None = None
 
     def __init__(
         self,
@@ -63,25 +63,32 @@ class SubWorkflowOperator(NodeOperator):
         return self.child_plan.secrets() if self.child_plan and self._inline() else set()
 
     def _inline(self) -> bool:
-        from powerdag_airflow.runs import sdk
+        from powerdag_airflow.internals import worker
 
-        return self.fused or not sdk.has_scheduler()
+        return self.fused or not worker.has_scheduler()
 
-    def run_node(self, turn: Turn) -> Any:
-        from powerdag_airflow.operators import child_run, inline
+    def run_node(self, attempt: TaskAttempt) -> Any:
+        from powerdag_airflow.operators import child_run, inline_child
 
-        if self._inline():
-            return inline.run(self, turn, self.child_plan or inline.plan_of(self))
-        return child_run.start(self, turn)
+        if not self._inline():
+            return child_run.start(self, attempt)
+        plan = self.child_plan or self._find_plan()
+        limit = calling.shortest((self.time_limit or 0) * 1000, plan.workflow.time_limit)
+        return inline_child.run(attempt, plan, limit, "", flows_back=not self.isolate_context)
 
-    def after_child(self, turn: Turn, event: dict[str, Any], deadline: float | None) -> Any:
+    def after_child(self, attempt: TaskAttempt, event: dict[str, Any], deadline: float | None) -> Any:
         from powerdag_airflow.operators import child_run
 
-        return child_run.follow(self, turn, event["state"], deadline, event["patience"])
+        return child_run.after_waiting(self, attempt, deadline, event["patience"])
 
-    def on_kill(self) -> None:
-        if self.interrupt:
-            self.interrupt()
+    def _find_plan(self) -> Plan:
+        """For a hand-written DAG under a test command, which has no scheduler to run the child's own DAG."""
+        from powerdag_airflow.core.catalog import Catalog
+
+        try:
+            return Catalog(Path(self.dag.fileloc).parent).find(self.child_dag_id)
+        except NotFound as error:
+            raise JobFailed(f"with no scheduler, only a child from a workflow file can run; {error}") from None
 
 
 class FusedOperator(SubWorkflowOperator):
@@ -90,3 +97,9 @@ class FusedOperator(SubWorkflowOperator):
     custom_operator_name = "Fused workflow"
     operator_extra_links = ()  # type: ignore[assignment]
     fused = True
+
+    def run_node(self, attempt: TaskAttempt) -> Any:
+        from powerdag_airflow.operators import inline_child
+
+        assert self.child_plan
+        return inline_child.run(attempt, self.child_plan, None, attempt.run_key, flows_back=False)

@@ -3,14 +3,11 @@
 from datetime import datetime, timezone
 from typing import Annotated, Any
 
-from airflow.models import DagModel
-from airflow.utils.session import create_session
 from fastapi import APIRouter, Depends, Query
-from sqlalchemy import select
 
-from powerdag_airflow import control
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.report import Report, Status
+from powerdag_airflow.internals import control
 from powerdag_airflow.plugin import history, views
 from powerdag_airflow.plugin.access import EDIT, EVERY_DAG, OPERATE, START, VIEW, VisitorDep
 from powerdag_airflow.runs.outline import edges_of
@@ -47,12 +44,8 @@ def _latest_run(dag_id: str) -> dict[str, Any] | None:
 def list_dags(
     visitor: VisitorDep, search: str = "", offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 25
 ) -> dict[str, Any]:
-    listed, wanted = visitor.listed_dags() & set(control.dag_ids()), search.strip().casefold()
-    with create_session(scoped=False) as session:
-        title: Any = DagModel.dag_display_name  # A hybrid property, which Airflow types as a function.
-        columns = (DagModel.dag_id, title, DagModel.is_paused, DagModel.timetable_summary)
-        rows = session.execute(select(*columns).order_by(DagModel.dag_id)).all()
-    rows = [row for row in rows if row[0] in listed and wanted in f"{row[0]}\n{row[1]}".casefold()]
+    listed, wanted = visitor.listed_dags(), search.strip().casefold()
+    rows = [row for row in control.listing() if row[0] in listed and wanted in f"{row[0]}\n{row[1]}".casefold()]
     dags = []
     for dag_id, name, paused, schedule in rows[offset : offset + limit]:
         run = _latest_run(dag_id) if visitor.may(VIEW, dag_id) else None
@@ -64,11 +57,9 @@ def list_dags(
 def get_dag(dag_id: str, visitor: VisitorDep) -> dict[str, Any]:
     visitor.require(VIEW, dag_id)
     outline = views.visible_outline(control.outline(dag_id), visitor)
-    with create_session(scoped=False) as session:
-        paused = session.scalar(select(DagModel.is_paused).where(DagModel.dag_id == dag_id))
     return {
         "outline": outline,
-        "paused": paused,
+        "paused": control.is_paused(dag_id),
         "mayStart": visitor.may(START, dag_id),
         "mayOperate": visitor.may(OPERATE, dag_id),
         "mayEdit": visitor.may(EDIT, EVERY_DAG) and visitor.may(EDIT, dag_id),

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query
 from fastapi.responses import JSONResponse
 
-from powerdag_airflow import control
-from powerdag_airflow.core.report import Report, to_json
+from powerdag_airflow.core.report import Report
+from powerdag_airflow.internals import control
 from powerdag_airflow.plugin import bodies, views
 from powerdag_airflow.plugin.access import OPERATE, START, VIEW, Visitor, VisitorDep
 
@@ -43,10 +43,7 @@ def get_view(
 
 @router.get("/{run_id}/nodes/{path}")
 def get_node(dag_id: str, run_id: str, path: NodePath, visitor: VisitorDep) -> JSONResponse:
-    *above, node_id = _ids(path)
-    report = views.descend(_report(dag_id, run_id, visitor), above)[-1]
-    node = views.node_of(report, node_id)
-    return JSONResponse({**to_json(node), "contextSeen": None if node.start is None else report.context_seen(node_id)})
+    return JSONResponse(views.node_view(_report(dag_id, run_id, visitor), _ids(path)))
 
 
 @router.post("/{run_id}/stop", status_code=204)

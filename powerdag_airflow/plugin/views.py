@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from powerdag_airflow import control
 from powerdag_airflow.core import timeline
 from powerdag_airflow.core.errors import NotFound
 from powerdag_airflow.core.report import NodeReport, Report
+from powerdag_airflow.core.rules import context
+from powerdag_airflow.internals import control
 from powerdag_airflow.plugin.access import VIEW, Visitor
-from powerdag_airflow.runs.outline import edges_of
+from powerdag_airflow.runs import outline as outlines
 
 Outline = dict[str, Any]
 
@@ -48,8 +49,8 @@ def descend(report: Report, path: list[int]) -> list[Report]:
     return reports
 
 
-def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
-    """All that the run page draws of the run, or the child, at the end of `path`."""
+def _walk(top: Report, path: list[int]) -> tuple[Report, Outline, list[str | None], dict[str, Any]]:
+    """The report and outline at the end of `path`, the names on the way there, and where its logs are."""
     report, outline, trail = top, control.outline(top.dag_id, top.run_id), []
     # A child that ran inside its parent's task wrote to that task's log.
     logs: dict[str, Any] = {"dagId": top.dag_id, "runId": top.run_id, "taskId": None, "above": []}
@@ -64,7 +65,25 @@ def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
             outline, logs = node["child"], {**logs, "taskId": logs["taskId"] or node["taskId"], "above": inside}
         else:
             raise NotFound(f"the workflow has changed since this run, and no longer describes node {node_id}'s child")
-    critical_path, slack = timeline.analyse(edges_of(outline), report)
+    return report, outline, trail, logs
+
+
+def node_view(top: Report, path: list[int]) -> dict[str, Any]:
+    report, outline, _, _ = _walk(top, path[:-1])
+    node = node_of(report, path[-1])
+    seen = (
+        context.seen_by(outlines.Outline(outline).graph, report, path[-1], node.attempts[-1])
+        if node.start and node.attempts
+        else None
+    )
+    alone = replace(report, nodes={path[-1]: node}, context=seen or {}).to_json()
+    return {**alone["nodes"][str(path[-1])], "contextSeen": None if seen is None else alone["context"]}
+
+
+def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
+    """All that the run page draws of the run, or the child, at the end of `path`."""
+    report, outline, trail, logs = _walk(top, path)
+    critical_path, slack = timeline.analyse(outlines.edges_of(outline), report)
     return {
         "topStatus": top.status,
         "trail": trail,

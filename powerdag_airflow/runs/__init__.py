@@ -1,1 +1,4 @@
-"""What a run keeps in Airflow, and how a report is put together from it. docs/how-it-works.md explains the design."""
+"""A run on Airflow: what is stored of it, and all that is done to it. docs/how-it-works.md is the guide.
+
+The API server, the scheduler and the commands work on a `StoredRun`. A task reaches it through `messages`.
+"""

@@ -1,5 +1,6 @@
 """A workflow's shape, stored with its DAG so that the server needs no workflow file and shows a run as it was."""
 
+import hashlib
 import json
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,14 @@ FUSED_TASK = "workflow"
 END_TASK = "end"
 MAX_PARAMS_CHARS = 10_000
 
-_KINDS = {"JobOperator": "JOB", "DecisionBranchOperator": "DECISION", "SubWorkflowOperator": "NESTED_WORKFLOW"}
+KIND_FIELD = "powerdag_node"
+"""Our operators name their kind under this key of `template_fields_renderers`, which subclasses and the server keep."""
+
+_KINDS_IN_FORMAT_1 = {
+    "JobOperator": "JOB",
+    "DecisionBranchOperator": "DECISION",
+    "SubWorkflowOperator": "NESTED_WORKFLOW",
+}
 
 
 def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[str, Any]:
@@ -27,7 +35,8 @@ def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[st
         "file": file,
         "workflowId": None if workflow.id is None else str(workflow.id),
         "execution": "fused" if inside else "tasks",
-        "nodes": [_node(step, inside) for step in plan.steps.values()],
+        "continueOnFailure": workflow.continue_on_failure,
+        "nodes": [_node(plan, step, inside) for step in plan.steps.values()],
         "edges": [{"from": str(e.source), "to": str(e.target), "property": e.property} for e in plan.graph.edges],
     }
     pools = dict(step.pool for step in plan.steps.values() if step.pool and not inside)
@@ -38,7 +47,7 @@ def edges_of(outline: dict[str, Any]) -> list[tuple[int, int]]:
     return [(int(edge["from"]), int(edge["to"])) for edge in outline["edges"]]
 
 
-def _node(step: Step, inside: str | None) -> dict[str, Any]:
+def _node(plan: Plan, step: Step, inside: str | None) -> dict[str, Any]:
     node, secrets = step.node, step.secrets()
     found: dict[str, Any] = {
         "id": str(node.node_id),
@@ -50,27 +59,54 @@ def _node(step: Step, inside: str | None) -> dict[str, Any]:
         "params": masking.mask(step.params, secrets)[:MAX_PARAMS_CHARS],
         "processor": step.job and masking.mask(step.job.processor_info, secrets)[:MAX_PARAMS_CHARS],
         "childDagId": step.child and step.child.dag_id,
+        "definition": plan.definitions[step.id],
     }
+    if _is_pooled(plan, step):
+        found["pooled"] = True
     if step.child and (inside or step.fused):
         found["child"] = outline_of(step.child, inside=found["taskId"])
     return found
 
 
-class Outline:
-    """Read back from a DAG, serialized or not."""
+def _is_pooled(plan: Plan, step: Step) -> bool:
+    """By what the file asks for, since Airflow's default pool has other names too."""
+    shared = plan.workflow.airflow
+    settings = (step.node.airflow, step.job and step.job.airflow, shared, shared.get("default_args"))
+    return bool(step.pool) or any(each.get("pool") for each in settings if each)
 
-    def __init__(self, data: dict[str, Any]) -> None:
-        self.data = data
+
+def text_of(dag: Any) -> str | None:
+    """The outline that the translator left in a DAG, serialized or not."""
+    texts = (getattr(task, "doc_json", None) or "" for task in dag.tasks)
+    return next((text for text in texts if text.startswith('{"dagId"')), None)
+
+
+def digest_of(text: str) -> str:
+    return hashlib.blake2s(text.encode(errors="replace"), digest_size=12).hexdigest()
+
+
+class Outline:
+    """Shared between runs, so nothing may change it."""
+
+    def __init__(self, data: dict[str, Any], text: str = "") -> None:
+        self.data, self.text = data, text
         self.nodes: dict[int, dict[str, Any]] = {int(node["id"]): node for node in data["nodes"]}
-        self.fused = data["execution"] == "fused"
+        self.fused: bool = data["execution"] == "fused"
+        self.hand_written: bool = data.get("handWritten", False)
+
+    @staticmethod
+    def parse(text: str) -> "Outline":
+        return Outline(json.loads(text), text)
 
     @staticmethod
     def of(dag: Any) -> "Outline | None":
         """None for a DAG with none of our operators."""
-        for task in dag.tasks:
-            if (getattr(task, "doc_json", None) or "").startswith('{"dagId"'):
-                return Outline(json.loads(task.doc_json))
-        return _hand_written(dag) if any(task.task_type in _KINDS for task in dag.tasks) else None
+        text = text_of(dag) or (json.dumps(_hand_written(dag)) if has_nodes(dag) else None)
+        return Outline.parse(text) if text else None
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.text)
 
     @cached_property
     def graph(self) -> Graph:
@@ -85,18 +121,47 @@ class Outline:
         )
         return Graph(nodes, map(Edge.model_validate, self.data["edges"]))
 
-    def child(self, node_id: int) -> "Outline | None":
+    @cached_property
+    def definitions(self) -> dict[int, str]:
+        return {node_id: node.get("definition", "") for node_id, node in self.nodes.items()}
+
+    def inside(self, node_id: int) -> "Outline | None":
         """The child that runs inside this node's task."""
         found = self.nodes[node_id].get("child")
         return Outline(found) if found else None
 
+    @cached_property
+    def tasks(self) -> "Outline":
+        """The graph that Airflow runs. Of a fused workflow, that is one nested node with the workflow inside it."""
+        if not self.fused:
+            return self
+        node = {"id": "0", "name": self.data["name"], "type": NodeType.NESTED_WORKFLOW.name, "taskId": FUSED_TASK}
+        node |= {"enable": True, "skipWhenFailed": False, "child": self.data}
+        return Outline(self.data | {"execution": "tasks", "nodes": [node], "edges": []})
 
-def _hand_written(dag: Any) -> Outline:
+    @cached_property
+    def node_ids(self) -> dict[str, int]:
+        """By task_id."""
+        return {node["taskId"]: node_id for node_id, node in self.nodes.items()}
+
+
+def has_nodes(dag: Any) -> bool:
+    return any(map(kind_of, dag.tasks)) or text_of(dag) is not None
+
+
+def kind_of(task: Any) -> str | None:
+    """None for a task that is not one of ours."""
+    ours = (getattr(task, "_task_module", None) or "").startswith("powerdag_airflow.operators")
+    kind: str | None = (getattr(task, "template_fields_renderers", None) or {}).get(KIND_FIELD)
+    return kind or (_KINDS_IN_FORMAT_1.get(task.task_type) if ours else None)
+
+
+def _hand_written(dag: Any) -> dict[str, Any]:
     ids = {name: str(number) for number, name in enumerate(sorted(dag.task_ids), 1)}
     nodes = [
-        {"id": ids[task.task_id], "name": task.task_display_name, "type": _KINDS.get(task.task_type, "JOB")}
+        {"id": ids[task.task_id], "name": task.task_display_name, "type": kind_of(task) or "JOB"}
         | {"taskId": task.task_id, "enable": True, "skipWhenFailed": False, "params": ""}
-        | {"processor": task.task_type, "childDagId": None}
+        | {"processor": task.task_type, "childDagId": None, "ordinary": not kind_of(task)}
         for task in dag.tasks
     ]
     edges = [
@@ -109,6 +174,4 @@ def _hand_written(dag: Any) -> Outline:
         for other in sorted(task.downstream_task_ids)
     ]
     about = {"dagId": dag.dag_id, "name": dag.dag_display_name, "description": dag.description or "", "file": ""}
-    return Outline(
-        about | {"workflowId": None, "execution": "tasks", "handWritten": True, "nodes": nodes, "edges": edges}
-    )
+    return about | {"workflowId": None, "execution": "tasks", "handWritten": True, "nodes": nodes, "edges": edges}

@@ -1,69 +1,67 @@
-"""Puts a run's report together from its tasks' states and records. Where the two differ, the state is right."""
+"""A run's report, worked out from its records."""
 
-from collections.abc import Mapping
+import json
 from copy import copy
-from datetime import datetime
-from typing import Any, NamedTuple
 
-from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core import sealing
 from powerdag_airflow.core.report import NodeReport, Report, Status
-from powerdag_airflow.core.rules import initial_context, outcome
-from powerdag_airflow.core.rules.init_params import init_text
-from powerdag_airflow.core.rules.progress import DISABLED, MARKED
-from powerdag_airflow.runs.marks import Marks, init_params_of, marks_of
-from powerdag_airflow.runs.outline import FUSED_TASK, Outline
-from powerdag_airflow.runs.record import NO_RESULT, Record, Value, merge, texts
+from powerdag_airflow.core.rules import context, outcome
+from powerdag_airflow.core.rules.progress import STOPPED
+from powerdag_airflow.runs import values
+from powerdag_airflow.runs.outline import Outline
+from powerdag_airflow.runs.store import BEGUN
+from powerdag_airflow.runs.stored_run import StoredRun
 
-UNDER_WAY = ("running", "deferred", "up_for_retry", "up_for_reschedule", "restarting", "awaiting_input")
-
-
-class Task(NamedTuple):
-    state: str | None = None
-    record: Record | None = None
-    start: datetime | None = None
-    end: datetime | None = None
-    tries: int = 0
+DELETED = "(deleted with the run that started this one)"
 
 
-def assemble(
-    outline: Outline, run: Any, tasks: Mapping[str, Task], values: Mapping[str, Value] | None = None
-) -> Report:
-    """`run` is a DagRun, of the database or of the Task SDK. A child that has a run of its own is only named."""
-    marks, init_params = marks_of(run), init_params_of(run.conf)
-    report = Report(init_params=init_text(init_params))
-    try:
-        report.initial_context = initial_context(init_params)
-    except BadInput:  # The run's first task fails, and says why.
-        report.init_params = None
-    if outline.fused:
-        task = tasks.get(FUSED_TASK, Task())
-        whole = _node(FUSED_TASK, {"name": "", "enable": True}, task, marks)
-        report.nodes = {node_id: NodeReport(name=node["name"]) for node_id, node in outline.nodes.items()}
-        report.context = dict(report.initial_context)
-        if whole.child:
-            report.nodes, report.context = report.nodes | whole.child.nodes, whole.child.context
-            report.nodes = {node_id: report.nodes[node_id] for node_id in outline.nodes}
+def report_of(run: StoredRun) -> Report:
+    """Long and secret values are still references. A child that has a run of its own is only named."""
+    facts, nodes = run.facts, {node_id: _node(run, task_id, node_id) for task_id, node_id, _ in run.each()}
+    report = Report(nodes=nodes, initial_context=run.start.context, init_params=run.start.init_params)
+    reason = None
+    if run.outline.fused:
+        whole = nodes[0]
+        report.nodes = whole.child.nodes if whole.child else _all_nodes({}, run.outline)
         reason = whole.result if whole.status is Status.FAILED else None
     else:
-        _fill(report, outline, tasks, marks, dict(values or {}))
-        _set_ready(report, outline, _seconds(run.start_date) or 0)
-        reason = None
-    report.dag_id, report.run_id = run.dag_id, run.run_id
-    report.expected_start, report.end = _seconds(run.run_after), _seconds(run.end_date)
-    starts = [node.start for node in report.nodes.values() if node.start] + [_seconds(run.start_date)]
+        _set_ready(report, run.outline, facts.start or 0)
+    report.context = context.final(run.outline.graph, report)
+    report.dag_id, report.run_id, report.expected_start, report.end = (
+        facts.dag_id,
+        facts.run_id,
+        facts.expected_start,
+        facts.end,
+    )
+    starts = [node.start for node in report.nodes.values()] + [facts.start]
     report.start = min(filter(None, starts), default=None)  # A retry resets the run's own start.
-    _conclude(report, outline, run, marks, reason)
+    _conclude(report, run, reason)
     return report
 
 
-def _fill(report: Report, outline: Outline, tasks: Mapping[str, Task], marks: Marks, values: dict[str, Value]) -> None:
-    for node_id, declared in outline.nodes.items():
-        task = tasks.get(declared["taskId"], Task())
-        report.nodes[node_id] = _node(declared["taskId"], declared, task, marks)
-    for task_id, task in tasks.items():
-        if task.record and (task.state in ("success", "failed") or task.record.node.status is not Status.SUCCEED):
-            merge(values, task.record.values(task_id))
-    report.context = report.initial_context | texts(values)
+def _node(run: StoredRun, task_id: str, node_id: int) -> NodeReport:
+    node, declared = run.with_inner(node_id), run.outline.tasks.nodes[node_id]
+    node.name, node.attempts = declared["name"], tuple(map(copy, node.attempts))
+    if child_run := run.records[task_id].child_run:
+        node.child = Report(dag_id=child_run[0], run_id=child_run[1])
+    elif node.child:
+        if node.status is not Status.RUNNING:  # Its task may have been killed before it could say so.
+            failed = node.status is Status.FAILED
+            outcome.cut_short(node.child, Status.FAILED if failed else Status.STOPPED, node.result or STOPPED, node.end)
+        if inside := run.outline.tasks.inside(node_id):
+            node.child.nodes = _all_nodes(node.child.nodes, inside)
+    if declared.get("ordinary") and (task := run.tasks.get(task_id)) and task.state in BEGUN:
+        node.status, node.start, node.tries = Status.RUNNING, task.start, task.try_number
+    return node
+
+
+def _all_nodes(stored: dict[int, NodeReport], outline: Outline) -> dict[int, NodeReport]:
+    """Of a graph inside a task, only the nodes that have begun are stored."""
+    nodes = {node_id: stored.get(node_id) or NodeReport(name=node["name"]) for node_id, node in outline.nodes.items()}
+    for node_id, node in nodes.items():
+        if node.child and (inside := outline.inside(node_id)):
+            node.child.nodes = _all_nodes(node.child.nodes, inside)
+    return nodes
 
 
 def _set_ready(report: Report, outline: Outline, since: float) -> None:
@@ -77,97 +75,33 @@ def _set_ready(report: Report, outline: Outline, since: float) -> None:
             node.ready = min(max(ready, since if since <= node.start else 0), node.start) or None
 
 
-def _node(task_id: str, declared: Mapping[str, Any], task: Task, marks: Marks) -> NodeReport:
-    record, state = task.record, task.state
-    node = copy(record.node) if record else NodeReport()
-    node.name = declared["name"]
-    said = node.status if record and record.final else None
-    if record and record.child:
-        node.child = Report(dag_id=record.child[0], run_id=record.child[1])
-    if state == "skipped":
-        return NodeReport(Status.CANCELED, name=node.name)
-    if state == "success" and not declared["enable"]:
-        return NodeReport(Status.SUCCEED, DISABLED, node.name)
-
-    if state == "success" and said is not Status.SUCCEED:
-        node.status, node.result = Status.SUCCEED, MARKED if record else None
-    elif state == "failed" and task_id in marks.interrupted and said is not Status.SUCCEED:
-        node.status, node.result = Status.STOPPED, marks.stopped
-    elif state == "failed" and said not in (Status.FAILED, Status.WAITING):
-        node.status, node.result = Status.FAILED, NO_RESULT
-    elif state in UNDER_WAY or (state in ("scheduled", "queued") and record and not record.final):
-        node.status, node.end = said or Status.RUNNING, node.end if said else None
-    elif state not in ("success", "failed"):
-        node = NodeReport(name=node.name, child=node.child)
-
-    if node.status is not Status.WAITING:
-        node.start, node.tries = node.start or _seconds(task.start), node.tries or task.tries
-        node.end = None if node.status is Status.RUNNING else node.end or _seconds(task.end)
-        node.order = node.order or int((node.end or 0) * 1e6)
-        node.seen = node.seen if record else int((node.start or 0) * 1e6)
-    if node.child and not node.child.run_id:
-        node.child = _inner(node.child, node, task_id, record.generation if record else 0, marks)
-    return node
-
-
-def _inner(report: Report, owner: NodeReport, task_id: str, generation: int, marks: Marks) -> Report:
-    """The graph inside a fused task, which may have been killed or marked since it last wrote."""
-    if owner.status in (Status.FAILED, Status.STOPPED):
-        _interrupt(report, owner)
-    for path in marked_in(task_id, generation, marks):
-        found: Report | None = report
-        for node_id in path[:-1]:
-            found = found.nodes[node_id].child if found and node_id in found.nodes else None
-        if found and path[-1] in found.nodes:
-            found.nodes[path[-1]].status, found.nodes[path[-1]].result = Status.SUCCEED, MARKED
-    return report
-
-
-def marked_in(task_id: str, generation: int, marks: Marks) -> list[list[int]]:
-    """The nodes marked as a success since a fused task last ran, which was in `generation`."""
-    return [list(map(int, path)) for when, task, path in marks.marked if task == task_id and when >= generation]
-
-
-def _interrupt(report: Report, owner: NodeReport) -> None:
-    if report.status is Status.RUNNING:
-        report.status, report.result, report.end = owner.status, owner.result, owner.end
-        for node in report.nodes.values():
-            if node.status is Status.RUNNING:
-                node.status, node.result, node.end = owner.status, owner.result, owner.end
-                if node.child:
-                    _interrupt(node.child, owner)
-
-
-def _conclude(report: Report, outline: Outline, run: Any, marks: Marks, reason: str | None) -> None:
-    state = getattr(run.state, "value", run.state)
-    stopped = marks.stopped_in(run.clear_number)
-    if state in ("queued", "running") and not stopped:
-        report.status, report.end = Status.RUNNING if state == "running" or run.clear_number else Status.WAITING, None
+def _conclude(report: Report, run: StoredRun, reason: str | None) -> None:
+    if not run.over:
+        begun = run.facts.state == "running" or run.facts.clear_number
+        report.status, report.end = Status.RUNNING if begun else Status.WAITING, None
         return
-    outcome.conclude(report, outline.graph.nodes)
-    if state == "success":
-        if report.status is not Status.SUCCEED:
+    outcome.conclude(report, run.outline.graph.nodes)
+    if run.facts.state == "success":
+        if report.status is not Status.SUCCEED:  # A person has marked the run.
             report.status, report.result, report.failed_node = Status.SUCCEED, None, None
-    elif stopped:
-        report.status, report.result = Status.FAILED if marks.failed else Status.STOPPED, stopped
+    elif run.head.stopped:
+        report.status, report.result = Status.FAILED if run.head.stop_is_failure else Status.STOPPED, run.head.stopped
     elif report.status is not Status.FAILED:
         report.status, report.result = Status.FAILED, reason or "the run failed; a retry in place goes on with it"
 
 
-def _seconds(moment: datetime | None) -> float | None:
-    return moment.timestamp() if moment else None
+def shown(run: StoredRun, report: Report) -> Report:
+    """Puts the values in place of their references, as people may read them."""
+    rows = run.stored_values(values.references_in(report))
 
+    def text(stored: str) -> str:
+        return rows[stored].shown if stored in rows else DELETED if values.reference_in(stored) else stored
 
-def report_of(dag: Any, run: Any) -> Report:
-    """For DAG callbacks and notifiers, which have the Task SDK and no database."""
-    from powerdag_airflow.runs import sdk
+    def show_result(holder: NodeReport | Report) -> None:
+        if values.reference_in(holder.result):
+            holder.result = json.loads(rows[holder.result].shown) if holder.result in rows else DELETED
 
-    outline = Outline.of(dag)
-    if outline is None:
-        raise BadInput(f"DAG {dag.dag_id} holds no workflow node")
-    states = sdk.task_states(run.dag_id, run.run_id)
-    tasks = {
-        task_id: Task(state, sdk.get_record(run.dag_id, run.run_id, task_id) if state in sdk.ENDED else None)
-        for task_id, state in states.items()
-    }
-    return assemble(outline, run, tasks)
+    values.rewrite(report, lambda _, stored: text(stored), show_result)
+    report.init_params = report.init_params and text(report.init_params)
+    report.sealed = sealing.NOT_KEPT if any(row.sealed for row in rows.values()) else ""
+    return report

@@ -6,9 +6,8 @@ from typing import Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from powerdag_airflow.core.processors.remote import pause_after
-from powerdag_airflow.runs import sdk
-
-_IDLE = (None, "success", "failed", "skipped", "upstream_failed", "removed")
+from powerdag_airflow.internals import worker
+from powerdag_airflow.runs.store import ENDED
 
 
 class ChildRunTrigger(BaseTrigger):
@@ -26,20 +25,19 @@ class ChildRunTrigger(BaseTrigger):
     async def run(self) -> AsyncIterator[TriggerEvent]:
         run = self.child_dag_id, self.child_run_id
         began = active = checked = time.monotonic()
-        while True:
+        while self.deadline is None or time.time() < self.deadline:
             now = time.monotonic()
             try:
-                state = await asyncio.to_thread(sdk.run_state, *run)
+                state = await asyncio.to_thread(worker.run_state, *run)
                 if state == "running" and now - checked > self.patience / 3:
-                    checked, tasks = now, await asyncio.to_thread(sdk.task_states, *run)
-                    active = active if all(each in _IDLE for each in tasks.values()) else time.monotonic()
+                    checked, tasks = now, await asyncio.to_thread(worker.task_states, *run)
+                    active = active if all(each in (None, *ENDED) for each in tasks) else time.monotonic()
             except Exception as error:  # The API server or the database is away; the child is none the worse.
                 self.log.warning("Cannot ask after the child, and will try again: %s", error)
                 await asyncio.sleep(2)
                 continue
-            late = self.deadline is not None and time.time() >= self.deadline
-            if state not in ("queued", "running") or late or now - active > self.patience:
-                yield TriggerEvent({"state": state, "patience": self.patience})
-                return
+            if state == "over" or now - active > self.patience:
+                break
             # All triggers share one connection to the API server, so back off when it answers slowly.
             await asyncio.sleep(max(min(pause_after(now - began), 2), (time.monotonic() - now) * 4))
+        yield TriggerEvent({"patience": self.patience})

@@ -29,7 +29,7 @@ class Folder:
     def command(self, *args, **options):
         with self.start(*args, **options) as process:
             out, err = process.communicate(timeout=120)
-        assert "Traceback" not in err or "on purpose" in err, err
+        assert "Traceback" not in err or "sample_jobs.py" in err, err
         return subprocess.CompletedProcess(args, process.returncode, out, err)
 
 

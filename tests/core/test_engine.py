@@ -11,6 +11,7 @@ import pytest
 
 from powerdag_airflow import BadInput, Execution, Flow, JobFailed, Report, Status, run
 from powerdag_airflow.core import limits
+from powerdag_airflow.core.engine.timers import Timers
 from tests import sample_jobs
 from tests.airflow_stack import gone
 from tests.waiting import until
@@ -26,7 +27,7 @@ def fails(ctx):
 
 
 def forever(ctx):
-    while True:
+    while not ctx.cancelled:
         time.sleep(0.01)
 
 
@@ -142,10 +143,10 @@ def test_cancelling_an_async_run_leaves_a_report():
 
 
 def test_retries_back_off(mocker):
-    timers, flow = mocker.spy(threading, "Timer"), Flow()
+    timers, flow = mocker.spy(Timers, "later"), Flow()
     flow.job(fails, retries=3, retry_delay=0.01, backoff=2)
     assert flow.run().nodes[1].tries == 4
-    assert [call.args[0] for call in timers.call_args_list] == [0.01, 0.02, 0.04]
+    assert [call.args[1] for call in timers.call_args_list] == [0.01, 0.02, 0.04]
 
 
 def test_a_pool_caps_its_jobs_and_starves_no_other():
@@ -249,6 +250,19 @@ def test_a_saved_flow_runs_alike(tmp_path):
     flow.job(lambda ctx: 1)
     with pytest.raises(BadInput, match="cannot be saved"):
         flow.save(tmp_path / "saved.json")
+
+
+@pytest.mark.parametrize("process", [False, True])
+def test_a_job_that_raises_airflows_skip_is_cancelled_with_what_depends_on_it_alone(process):
+    def skips(ctx):
+        raise type("AirflowSkipException", (Exception,), {})("no file today")
+
+    flow = Flow()
+    skipped, other = flow.job(skips, retries=2, process=process), flow.job(lambda ctx: "other", name="other")
+    flow.job(lambda ctx: list(ctx.upstream.by_task_id), after=[flow.job(nothing, after=skipped), other])
+    report = flow.run()
+    assert states(report) == ["CANCELED", "SUCCEED", "CANCELED", "SUCCEED"]
+    assert (report.result, report.nodes[1].tries, report.nodes[1].message) == (["node_2"], 1, "no file today")
 
 
 def test_a_long_chain_needs_no_recursion():

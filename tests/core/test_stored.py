@@ -1,17 +1,16 @@
-"""What users have stored stays readable. The samples are never edited; a new format gets new ones."""
+"""What users have stored stays readable. The samples are never edited; a new format gets new ones.
 
+tests/runs/test_stored.py has the samples of Airflow's database.
+"""
+
+import base64
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from powerdag_airflow import BadInput, Report, load, run
 from powerdag_airflow.core.rules import outcome
-from powerdag_airflow.runs.journal import Journal
-from powerdag_airflow.runs.marks import marks_of
-from powerdag_airflow.runs.record import Record
-from powerdag_airflow.runs.snapshot import Snapshot
 
 STORED = Path(__file__).with_name("stored")
 
@@ -20,25 +19,33 @@ def sample(name):
     return json.loads((STORED / name).read_text("utf-8"))
 
 
-def test_a_report_opens_whole_and_resumes():
+def holds(new, old):
+    """Whether all that the old JSON has is in the new."""
+    return all(holds(new[key], value) for key, value in old.items()) if isinstance(old, dict) else new == old
+
+
+def test_a_report_of_format_1_opens_whole_and_resumes():
     report, plan = Report.from_json(sample("report-1.txt")), load(STORED / "workflow-1.json")
-    assert report.to_json() == sample("report-1.txt")
+    assert holds(report.to_json(), sample("report-1.txt") | {"format": 2})
     outcome.mark_success(plan, report, [3, 2])
     resumed = run(plan, resume=report)
     assert (resumed.status, resumed.context) == ("SUCCEED", {"day": "一", "a": "1", "b": "2"})
 
 
-def test_what_airflows_database_holds_opens_whole():
-    stored = sample("database-1.txt")
-    assert Record.load(stored["record"]).dump() == stored["record"]
-    assert Snapshot.load(stored["snapshot"], 1).dump() == stored["snapshot"]
-    assert marks_of(SimpleNamespace(run_id="r", conf=stored["conf"])).into({}) == stored["conf"]
-    child = Journal(stored["journal"]).read().nodes[3].child
-    assert (child.nodes[2].result, child.context) == ("late", {"day": "一", "a": "1", "b": "2", "c": "3"})
+def test_a_report_of_format_2_opens_whole_and_resumes(folder, tmp_path, monkeypatch):
+    (tmp_path / "key").write_bytes(base64.urlsafe_b64encode(b"the key of the stored report 2.."))
+    monkeypatch.setenv("POWERDAG_KEY_FILE", str(tmp_path / "key"))
+    report, plan = (
+        Report.from_json(sample("report-2.txt")),
+        load(folder.write("workflow-2.json", sample("workflow-2.json")), 1),
+    )
+    assert holds(report.to_json() | {"sealed": ""}, sample("report-2.txt") | {"sealed": ""})
+    for path in ([3, 2], [5, 2]):
+        outcome.mark_success(plan, report, path)
+    resumed = run(plan, resume=report)
+    assert (resumed.status, resumed.context["copied"], resumed.nodes[1].tries) == ("SUCCEED", "sample-token", 1)
 
 
 def test_a_newer_format_is_refused():
     with pytest.raises(BadInput, match="upgrade"):
-        Report.from_json(sample("report-1.txt") | {"format": 2})
-    with pytest.raises(BadInput, match="upgrade"):
-        Record.load("2{}")
+        Report.from_json(sample("report-1.txt") | {"format": 3})

@@ -84,7 +84,7 @@ def build(tmp_path):
 @pytest.fixture
 def end(mocker):
     def end(dag, report, state=None):
-        mocker.patch.object(delivery, "report_of", side_effect=[report])
+        mocker.patch.object(delivery.callback_report, "fetch", side_effect=[report])
         state = state or ("success" if report.status is Status.SUCCEED else "failed")
         context = context_of(dag, state) | {"reason": "timed_out"}
         for callback in (dag.on_success_callback if state == "success" else dag.on_failure_callback) or ():

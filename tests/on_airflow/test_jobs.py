@@ -111,18 +111,16 @@ def test_parameters_stay_text_and_passwords_stay_hidden(airflow, tmp_path):
         assert [each for each in map(json.dumps, shown) if secret in each] == []
 
 
-def test_the_calls_that_a_task_makes_do_not_grow_with_the_graph(airflow):
+def test_a_task_makes_two_requests_of_its_run(airflow):
     log = airflow.home / "api-server.log"
-
-    def reads(size):
-        before = log.stat().st_size
-        report = ended(airflow, f"calls{size}", workflow([job(n, append={n: n}) for n in range(size)]))
-        assert len(report["context"]) == size
-        return sum(
-            b"GET" in line and b"/execution/xcoms/calls" in line for line in log.read_bytes()[before:].splitlines()
-        )
-
-    assert 0 < reads(12) <= 12
+    before = log.stat().st_size
+    report = ended(airflow, "calls", workflow([job(n, append={n: n}) for n in range(6)]))
+    requests = [
+        line
+        for line in log.read_bytes()[before:].splitlines()
+        if b"/execution/store/" in line or b"/execution/xcoms/" in line
+    ]
+    assert (len(report["context"]), len(requests)) == (6, 12)
 
 
 def test_a_job_sees_its_ancestors_past_a_killed_node_and_not_the_jobs_beside_it(airflow, tmp_path):

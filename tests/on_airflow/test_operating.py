@@ -107,7 +107,8 @@ STOP_UNDER_A_SCHEDULER_PASS = """
 import sys
 from airflow.models import DagRun
 from airflow.utils.session import create_session
-from powerdag_airflow import control, listeners
+from powerdag_airflow import listeners
+from powerdag_airflow.internals import control
 
 with create_session(scoped=False) as session:
     [run] = DagRun.find(dag_id=sys.argv[1], session=session)

@@ -34,7 +34,7 @@ def test_a_task_builds_its_own_dag_alone(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("nodes", "edges", "rules"),
     [
-        ([job(1), job(2), job(3)], [(1, 3), (2, 3)], {"node_3": "all_success"}),
+        ([job(1), job(2), job(3)], [(1, 3), (2, 3)], {"node_3": "none_failed_min_one_success"}),
         ([job(1, {"skipWhenFailed": True}), job(2)], None, {"node_2": "all_done"}),
         ([job(1, {"skipWhenFailed": True})], None, {"end": "all_done"}),
         (

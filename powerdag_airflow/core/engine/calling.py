@@ -1,26 +1,23 @@
-"""Calling one job: its tries, its failure as text, and ending it by force. Both engines use these."""
+"""Calling one job: its tries, its time limit, and its failure as text. Both engines use these."""
 
-import ctypes
-import threading
 from collections.abc import Callable, Coroutine, Iterable
-from contextlib import suppress
-from pathlib import Path
 from types import CoroutineType
 from typing import Any
 
 from powerdag_airflow.core import masking
-from powerdag_airflow.core.errors import PowerDagError
+from powerdag_airflow.core.errors import JobSkipped, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job
-from powerdag_airflow.core.values import map_text, to_result
+from powerdag_airflow.core.rules.progress import TIMED_OUT
+from powerdag_airflow.core.values import to_result
 
 Function = Callable[[JobContext], Any]
 
 MAX_FAILURE_CHARS = 4096
-
-
-class Cancelled(SystemExit):
-    """Raised inside a job that is stopped or out of time. It passes `except Exception`, and ends a thread quietly."""
+GRACE_SECONDS = 0.2
+"""How long a cancelled job gets to return before the run goes on without it."""
+CALLBACK_SECONDS = 30.0
+"""How long the run waits for a job's `on_cancel` callbacks, which may have a remote job to stop."""
 
 
 def retries_of(job: Job) -> tuple[int, int]:
@@ -37,8 +34,16 @@ def retry_delay(job: Job, failures: int) -> float:
 
 def time_limit(job: Job, node_limit: int) -> float | None:
     """Seconds for one attempt."""
-    limit = node_limit if node_limit > 0 or job.run_on == "server" else job.instance_time_limit
-    return limit / 1000 if limit > 0 else None
+    return shortest(node_limit if node_limit > 0 or job.run_on == "server" else job.instance_time_limit)
+
+
+def shortest(*limits: float) -> float | None:
+    """In seconds, of limits in milliseconds. Zero or less is no limit."""
+    return min((limit / 1000 for limit in limits if limit > 0), default=None)
+
+
+def timed_out(seconds: float) -> str:
+    return f"{TIMED_OUT} after {seconds:g} s"
 
 
 def call(function: Function, ctx: JobContext, retries: int) -> Any:
@@ -53,6 +58,21 @@ def call(function: Function, ctx: JobContext, retries: int) -> Any:
             retries = _once_more(error, ctx, retries)
 
 
+def call_to_the_end(function: Function, ctx: JobContext, retries: int) -> Any:
+    """As `call`, for a job that has a process to itself: an async one gets an event loop of its own."""
+    result = call(function, ctx, retries)
+    if type(result) is not CoroutineType:
+        return result
+    import asyncio
+
+    async def until_cancelled() -> Any:
+        job, loop = asyncio.ensure_future(result), asyncio.get_running_loop()
+        ctx.on_cancel(lambda: job.done() or loop.call_soon_threadsafe(job.cancel))
+        return await job
+
+    return asyncio.run(until_cancelled())
+
+
 async def _call_async(first: Coroutine[Any, Any, Any], function: Function, ctx: JobContext, retries: int) -> Any:
     pending = [first]
     while True:
@@ -65,7 +85,10 @@ async def _call_async(first: Coroutine[Any, Any, Any], function: Function, ctx: 
 
 
 def _once_more(error: Exception, ctx: JobContext, retries: int) -> int:
-    if retries <= 0 or ctx.cancelled:
+    # By name, since a run in process does not load Airflow.
+    if any(kind.__name__ == "AirflowSkipException" for kind in type(error).__mro__):
+        raise JobSkipped(str(error)) from None
+    if retries <= 0 or ctx.cancelled or isinstance(error, JobSkipped):
         raise error
     ctx.log.warning("Trying again after: %s", failure_text(error, masking.secrets_in(ctx.job_params)))
     return retries - 1
@@ -76,45 +99,3 @@ def failure_text(error: BaseException, secrets: Iterable[str] = ()) -> str:
     text = masking.mask(text, secrets).encode(errors="replace").decode()
     half = MAX_FAILURE_CHARS // 2
     return text if len(text) <= MAX_FAILURE_CHARS else f"{text[:half]} ... {text[-half:]}"
-
-
-def shown(result: Any, secrets: set[str]) -> Any:
-    """A result as reports hold it: without the passwords in the job's parameters and connections."""
-    return map_text(result, lambda text: masking.mask(text, secrets)) if masking.hides_anything(secrets) else result
-
-
-def interrupt(ctx: JobContext, thread: threading.Thread | None) -> None:
-    """End an attempt: its own clean-up first, then its Python code and the processes that its thread started."""
-    children = children_of(thread) if thread else []
-    if thread and thread.ident:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(Cancelled))
-    ctx.cancel()
-    kill(children)
-
-
-def children_of(thread: threading.Thread) -> list[Any]:
-    """The processes that a thread started, with their descendants. Only Linux can tell."""
-    import psutil
-
-    found = []
-    with suppress(OSError):
-        for pid in Path(f"/proc/self/task/{thread.native_id}/children").read_text().split():
-            with suppress(psutil.Error):
-                child = psutil.Process(int(pid))
-                found += [child, *child.children(recursive=True)]
-    return found
-
-
-def kill(processes: list[Any]) -> None:
-    import psutil
-
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
-
-
-def kill_children() -> None:
-    """For a process that runs nothing but jobs."""
-    import psutil
-
-    kill(psutil.Process().children(recursive=True))

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, TypedDict
 
-from powerdag_airflow.core import processors
+from powerdag_airflow.core import limits, masking, processors
 from powerdag_airflow.core.catalog import load
-from powerdag_airflow.core.engine import calling
-from powerdag_airflow.core.engine.crew import Crew
+from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.engine.events import Event, Kind, Listener
 from powerdag_airflow.core.engine.pools import Pool
-from powerdag_airflow.core.engine.workflow_run import Run
+from powerdag_airflow.core.engine.threads import Threads
+from powerdag_airflow.core.engine.timers import Timers
+from powerdag_airflow.core.engine.workflow_run import WorkflowRun
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.core.report import NodeReport, Report
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 log = logging.getLogger("powerdag")
+
+CLEAN_UPS_AT_ONCE = 64
 
 
 class Options(TypedDict, total=False):
@@ -48,7 +51,7 @@ class Interrupted(KeyboardInterrupt):
         self.report = report
 
 
-class Recipe:
+class JobSetup:
     """How to run a job, worked out once for all of the nodes that run it alike."""
 
     __slots__ = ("_step", "function", "job", "pool", "retries", "time_limit", "tries")
@@ -62,9 +65,9 @@ class Recipe:
     def load(self) -> calling.Function:
         if self.function is None:
             if self.job.process:
-                from powerdag_airflow.core.engine.processes import in_process
+                from powerdag_airflow.core.engine.subprocess_job import in_subprocess
 
-                self.function = in_process(self._step)
+                self.function = in_subprocess(self._step)
             else:
                 self.function = processors.load(self.job, self._step.folders)
         return self.function
@@ -88,26 +91,35 @@ class Execution:
         else:
             self.report = outcome.new_report(plan, initial_context(init_params))
             self.report.init_params = init_text(init_params)
+        self.note_secrets(self.report.context)
         self.listeners = list(options.get("listeners", ()))
-        self.aborted = False
-        self.crew = Crew(self._crashed)
+        self.halted = self.cancelled_jobs = False
+        """The latter tells whether a job was stopped or ran out of time. Its thread may still be at work."""
+        self.threads = Threads(limits.JOBS_AT_ONCE, self._crashed)
+        self.timers = Timers(self.threads.post)
+        self._cleaners = Threads(CLEAN_UPS_AT_ONCE, self._crashed)
         self._pools = {name: Pool(name, size) for name, size in options.get("pools", {}).items() if size > 0}
-        self._recipes: dict[object, Recipe] = {}
+        self._setups: dict[object, JobSetup] = {}
         self._loop = event_loop
         self._loop_thread: threading.Thread | None = None
         self._crash: BaseException | None = None
         self._ended = threading.Event()
-        self._run = Run(self, plan, self.report, (), self._end)
-        self._time_limit = options.get("time_limit")
+        self._run = WorkflowRun(self, plan, self.report, (), self._end)
+        self._time_limit = options.get("time_limit") or calling.shortest(plan.workflow.time_limit)
         if not paused:
             self.start()
 
     def start(self) -> None:
-        self.crew.post(partial(self._run.start, self._time_limit))
+        self.threads.post(partial(self._run.start, self._time_limit))
 
     def stop(self) -> None:
-        """Interrupt the running jobs and start no more. Safe from any thread; `wait` tells when it is done."""
-        self.crew.post(self._run.stop)
+        """Cancel the running jobs and start no more. Safe from any thread; `wait` tells when it is done."""
+        self.threads.post(self._run.stop)
+
+    def halt(self) -> None:
+        """As `stop`, for a listener: not even the successors of the node that it was told of start."""
+        self.halted = True
+        self.stop()
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether the run has ended."""
@@ -118,17 +130,28 @@ class Execution:
 
     def inspect(self, read: Callable[[Report], object]) -> None:
         """Have `read` called at a moment when the report is not changing."""
-        self.crew.post(partial(read, self.report))
+        self.threads.post(partial(read, self.report))
 
-    def recipe(self, step: Step) -> Recipe:
+    def setup_of(self, step: Step) -> JobSetup:
         job = step.job
         key = (id(job), step.node.time_limit, step.pool) if step.pool or step.node.time_limit else id(job)
-        recipe = self._recipes.get(key)
-        if recipe is None:
+        setup = self._setups.get(key)
+        if setup is None:
             assert job
             pool = step.pool or (("processes", os.cpu_count() or 1) if job.process else None)
-            recipe = self._recipes[key] = Recipe(step, job, pool and self._pools.setdefault(pool[0], Pool(*pool)))
-        return recipe
+            setup = self._setups[key] = JobSetup(step, job, pool and self._pools.setdefault(pool[0], Pool(*pool)))
+        return setup
+
+    def note_secrets(self, entries: Mapping[str, str]) -> None:
+        """Have the passwords among some entries of the context hidden wherever a job repeats them."""
+        found = [masking.secrets_in_entry(key, text) for key, text in entries.items()]
+        if any(found):  # A new set, since jobs' threads read it.
+            self.report.secrets = self.report.secrets.union(*found)
+
+    def clean_up(self, work: Callable[[], bool]) -> None:
+        """On threads of their own, since every job's thread may be taken by a job that will not return."""
+        self._cleaners.jobs.append(work)
+        self._cleaners.wake_one()
 
     def tell(self, kind: Kind, path: tuple[int, ...], node: NodeReport) -> None:
         event = Event(kind, path, node)
@@ -150,11 +173,13 @@ class Execution:
 
     def _end(self) -> None:
         if self._loop and self._loop_thread:
-            if self.aborted:
-                calling.kill(calling.children_of(self._loop_thread))
+            if self.cancelled_jobs:
+                killing.kill(killing.started_by(self._loop_thread))
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._loop_thread.join(1)
-        self.crew.close()
+        self.threads.close()
+        self._cleaners.close()
+        self.timers.close()
         self._ended.set()
 
     def _crashed(self, error: BaseException) -> None:

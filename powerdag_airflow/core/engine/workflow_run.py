@@ -1,21 +1,32 @@
-"""One run of one workflow. Every method is a change in the sense of crew.py, unless it says otherwise."""
+"""One run of one workflow. Every method is a change in the sense of threads.py, unless it says otherwise."""
 
 from __future__ import annotations
 
-import threading
-import uuid
 from collections.abc import Callable
 from functools import partial
 from time import time
 from typing import TYPE_CHECKING, Any
 
-from powerdag_airflow.core import decisions
+from powerdag_airflow.core import decisions, masking
 from powerdag_airflow.core.engine import calling
-from powerdag_airflow.core.engine.attempt import Attempt
-from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.engine.job_attempt import JobAttempt
+from powerdag_airflow.core.engine.timers import Timer
+from powerdag_airflow.core.errors import JobFailed, JobSkipped
+from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.core.report import NodeReport, Report, Status
-from powerdag_airflow.core.rules import Context, Plan, Progress, Step, Upstream, blocks, outcome, task_id
-from powerdag_airflow.core.rules.progress import DISABLED, STOPPED, TIMED_OUT
+from powerdag_airflow.core.rules import (
+    Context,
+    Plan,
+    Progress,
+    Step,
+    Upstream,
+    blocks,
+    context,
+    outcome,
+    records,
+    task_id,
+)
+from powerdag_airflow.core.rules.progress import DISABLED, STOPPED
 from powerdag_airflow.core.rules.upstream import Found
 
 if TYPE_CHECKING:
@@ -24,32 +35,31 @@ if TYPE_CHECKING:
 WAITING, RUNNING, SUCCEED, FAILED = Status.WAITING, Status.RUNNING, Status.SUCCEED, Status.FAILED
 
 
-class Run:
+class WorkflowRun:
     """Fills in `report`, which is new or was made ready for a retry in place."""
 
     def __init__(
         self, execution: Execution, plan: Plan, report: Report, path: tuple[int, ...], on_end: Callable[[], None]
     ) -> None:
-        self.execution, self.crew, self.plan, self.report, self.path = execution, execution.crew, plan, report, path
+        self.execution, self.plan, self.report, self.path = execution, plan, report, path
+        self.threads, self.timers = execution.threads, execution.timers
         self.context = Context(report.context)
-        self.key = uuid.uuid4().hex
         self._on_end = on_end
         self._progress = Progress(plan.graph)
         self._nodes = report.nodes
         self._order = max((node.order for node in report.nodes.values()), default=0)
-        self._active: dict[int, Attempt | Run | threading.Timer | None] = {}
+        self._active: dict[int, JobAttempt | WorkflowRun | Timer | None] = {}
         """What each unfinished node is at: an attempt, a child, the wait for a retry, or (None) the wait for a pool."""
-        self._unmasked: dict[int, Any] = {}
         self._halted = False
         self._stopped: tuple[Status, str] | None = None
-        self._timer: threading.Timer | None = None
+        self._timer: Timer | None = None
         self._progressed: set[int] = set()
 
-    def start(self, time_limit: float | None = None) -> None:
-        report, limit = self.report, time_limit or max(self.plan.workflow.time_limit, 0) / 1000
+    def start(self, limit: float | None) -> None:
+        report = self.report
         report.status, report.start = RUNNING, report.start or time()
         if limit:
-            self._timer = self.crew.later(limit, partial(self.stop, FAILED, f"{TIMED_OUT} after {limit:g} s"))
+            self._timer = self.timers.later(limit, partial(self.stop, FAILED, calling.timed_out(limit)))
         self._release(self.plan.graph.roots.copy(), time())
 
     def stop(self, status: Status = Status.STOPPED, reason: str = STOPPED) -> None:
@@ -57,9 +67,9 @@ class Run:
             return
         self._halted, self._stopped = True, (status, reason)
         for node_id, doing in list(self._active.items()):
-            if isinstance(doing, Attempt):
-                doing.abort(reason)
-            elif isinstance(doing, Run):
+            if isinstance(doing, JobAttempt):
+                doing.cancel(reason)
+            elif isinstance(doing, WorkflowRun):
                 doing.stop(Status.STOPPED, reason)
             elif doing:
                 doing.cancel()
@@ -76,14 +86,12 @@ class Run:
             step, node = steps[node_id], nodes[node_id]
             if node.status is WAITING:
                 node.ready = now
-                if step.is_job or (step.child and step.node.enable):
+                if step.is_job or not self._settle_at_once(step, node):
                     starting.append(step)
                     continue
-                if step.node.enable:
-                    self._decide(step, node)
-                else:
-                    self._record(step, SUCCEED, DISABLED, None)
-            if not blocks(step.node, node.status):
+            if node.status is Status.CANCELED:
+                queue += progress.skipped(node_id)
+            elif not blocks(step.node, node.status):
                 queue += progress.passed(node_id, outcome.answer(step.node, node))
         while progress.cancelled:
             node_id = progress.cancelled.pop()
@@ -100,6 +108,18 @@ class Run:
         if not self._active:
             self._finish()
 
+    def _settle_at_once(self, step: Step, node: NodeReport) -> bool:
+        """False for a node that takes time."""
+        if not step.node.enable:
+            self._record(step, SUCCEED, DISABLED, None)
+            return True
+        match step.node.node_type:
+            case NodeType.DECISION:
+                self._decide(step, node)
+                return True
+            case NodeType.JOB | NodeType.NESTED_WORKFLOW:
+                return False
+
     def _decide(self, step: Step, node: NodeReport) -> None:
         self._begin(step, node)
         workflow = self.plan.workflow
@@ -108,31 +128,25 @@ class Run:
             upstream = Upstream(self.find_upstream, step.id)
             answer = decisions.decide(step.params, language, self.context.view, upstream, workflow.timezone or None)
         except JobFailed as error:
-            self._record(step, FAILED, calling.failure_text(error), time())
+            self._record(step, FAILED, calling.failure_text(error, self.secrets_of(step)), time())
         else:
             self._record(step, SUCCEED, "true" if answer else "false", time())
 
     def _begin(self, step: Step, node: NodeReport) -> None:
-        node.status, node.seen = RUNNING, self._order
-        node.tries += 1
-        if node.start is None:
-            node.start = time()
+        records.begin(node, time(), self._order, self._order)
         if self.execution.listeners:
             self.execution.tell("started", (*self.path, step.id), node)
 
     def _start_job(self, step: Step, number: int, admitted: bool = False) -> None:
-        node_id, recipe = step.id, self.execution.recipe(step)
-        if recipe.pool and not admitted:
+        node_id, setup = step.id, self.execution.setup_of(step)
+        if setup.pool and not admitted:
             self._active[node_id] = None
-            if not recipe.pool.admit(partial(self._admitted, step, number)):
-                self._nodes[node_id].message = f"waiting for pool {recipe.pool.name}"
+            if not setup.pool.admit(partial(self._admitted, step, number)):
+                self._nodes[node_id].message = f"waiting for pool {setup.pool.name}"
                 return
         self._begin(step, self._nodes[node_id])
-        self._active[node_id] = attempt = Attempt(self, step, recipe, number)
-        if recipe.time_limit:
-            attempt.start_timed(recipe.time_limit)
-        else:
-            self.crew.jobs.append(attempt.perform)
+        self._active[node_id] = attempt = JobAttempt(self, step, setup, number)
+        self.threads.jobs.append(attempt.perform)
 
     def _admitted(self, step: Step, number: int) -> bool:
         if step.id not in self._active:
@@ -151,46 +165,53 @@ class Run:
             elif self._stopped:
                 self._record(self.plan.steps[node_id], Status.STOPPED, self._stopped[1], time())
 
-    def attempt_ended(self, attempt: Attempt) -> None:
+    def attempt_ended(self, attempt: JobAttempt) -> None:
         step, result, error, now = attempt.step, attempt.result, attempt.error, time()
-        node_id = step.id
         if self._progressed:
-            self._tell_progress(node_id)
-        if attempt.ctx.appended:
-            error = self._merge(node_id, dict(attempt.ctx.appended)) or error
+            self._tell_progress(step.id)
+        appended = dict(attempt.ctx.appended) if attempt.ctx.appended else None
+        if appended and (refusal := self._merge(appended)):
+            appended, error = None, refusal
         if error is None:
-            if result is not None and (shown := calling.shown(result, step.secrets())) is not result:
-                self._unmasked[node_id], result = result, shown
-            self._pass_on(step, SUCCEED, result, now)
+            if result is not None and (shown := masking.mask_result(result, self.secrets_of(step))) is not result:
+                self.execution.report.secrets = self.secrets_of(step) | masking.remembered()
+                self._nodes[step.id].unmasked, result = result, shown
+            self._pass_on(step, SUCCEED, result, now, appended)
+        elif isinstance(error, JobSkipped):
+            self._nodes[step.id].message = calling.failure_text(error, self.secrets_of(step))
+            self._pass_on(step, Status.CANCELED, None, now, appended)
         elif self._stopped:
-            self._pass_on(step, Status.STOPPED, self._stopped[1], now)
-        elif attempt.number > attempt.recipe.retries:
-            self._pass_on(step, FAILED, calling.failure_text(error, step.secrets()), now)
+            self._pass_on(step, Status.STOPPED, self._stopped[1], now, appended)
+        elif attempt.number > attempt.setup.retries:
+            self._pass_on(step, FAILED, calling.failure_text(error, self.secrets_of(step)), now, appended)
         else:
-            self._retry_later(attempt, calling.failure_text(error, step.secrets()))
-        if attempt.recipe.pool:
-            attempt.recipe.pool.release()
+            self._order += 1
+            failure = calling.failure_text(error, self.secrets_of(step))
+            records.fail_attempt(self._nodes[step.id], failure, appended, now, self._order)
+            self._retry_later(attempt)
+        if attempt.setup.pool:
+            attempt.setup.pool.release()
 
-    def _retry_later(self, attempt: Attempt, failure: str) -> None:
+    def secrets_of(self, step: Step) -> set[str]:
+        """What a node might repeat: the passwords in its parameters, and those that the run has met."""
+        return step.secrets() | self.execution.report.secrets
+
+    def _retry_later(self, attempt: JobAttempt) -> None:
         step, number = attempt.step, attempt.number
-        node = self._nodes[step.id]
-        node.result = failure
 
         def retry() -> None:
             if not self._stopped:
                 self._start_job(step, number + 1)
 
-        self._active[step.id] = self.crew.later(calling.retry_delay(attempt.recipe.job, number), retry)
-        self.execution.tell("retrying", (*self.path, step.id), node)
+        self._active[step.id] = self.timers.later(calling.retry_delay(attempt.setup.job, number), retry)
+        self.execution.tell("retrying", (*self.path, step.id), self._nodes[step.id])
 
-    def _merge(self, node_id: int, appended: dict[str, str]) -> JobFailed | None:
+    def _merge(self, appended: dict[str, str]) -> JobFailed | None:
         try:
             self.context.merge(appended)
         except JobFailed as error:
             return error
-        node = self._nodes[node_id]
-        node.appended = {**node.appended, **appended} if node.appended else appended
-        self._order = node.order = self._order + 1
+        self.execution.note_secrets(appended)
         return None
 
     def _start_child(self, step: Step, plan: Plan) -> None:
@@ -199,33 +220,41 @@ class Run:
         self._begin(step, node)
 
         def ended() -> None:
-            status, result = child.status, child.result
-            if status is SUCCEED and not step.node.isolate_context:
-                error = (appended := outcome.appended_by(child)) and self._merge(step.id, appended)
-                status, result = (FAILED, str(error)) if error else (status, result)
-            self._pass_on(step, status, result, time())
+            flows_back = child.status is SUCCEED and not step.node.isolate_context
+            appended = context.appended_by(plan.graph, child) if flows_back else None
+            if appended and (refusal := self._merge(appended)):
+                return self._pass_on(step, FAILED, str(refusal), time(), None)
+            node.unmasked = outcome.unmasked_result(child, plan.graph.nodes) if child.status is SUCCEED else None
+            self._pass_on(step, child.status, child.result, time(), appended or None)
 
         # Queued, so that children which take no time do not recurse.
-        run = Run(self.execution, plan, child, (*self.path, step.id), lambda: self.crew.changes.append(ended))
+        run = WorkflowRun(
+            self.execution, plan, child, (*self.path, step.id), partial(self.threads.changes.append, ended)
+        )
         self._active[step.id] = run
-        run.start(max(step.node.time_limit, 0) / 1000)
+        run.start(calling.shortest(step.node.time_limit, plan.workflow.time_limit))
 
-    def _pass_on(self, step: Step, status: Status, result: Any, now: float) -> None:
-        self._record(step, status, result, now)
-        passes = status is SUCCEED or not blocks(step.node, status)
-        ready = self._progress.passed(step.id) if passes and not self._halted else []
-        if ready or self._halted or not self._active:
-            self._release(ready, now)
+    def _pass_on(self, step: Step, status: Status, result: Any, now: float, appended: dict[str, str] | None) -> None:
+        self._record(step, status, result, now, appended)
+        if status is SUCCEED and not self._halted:
+            ready = self._progress.passed(step.id)
+            if ready or not self._active:
+                self._release(ready, now)
+        else:
+            self._release([step.id], now)
 
-    def _record(self, step: Step, status: Status, result: Any, end: float | None) -> None:
+    def _record(
+        self, step: Step, status: Status, result: Any, end: float | None, appended: dict[str, str] | None = None
+    ) -> None:
         self._active.pop(step.id, None)
         node = self._nodes[step.id]
-        node.status, node.result, node.end = status, result, end
-        self._order = node.order = self._order + 1
+        self._order += 1
+        records.finish(node, status, result, end, self._order, appended)
         if status is not SUCCEED and blocks(step.node, status) and not self.plan.workflow.continue_on_failure:
             self._halted = True
         if self.execution.listeners:
             self.execution.tell("ended", (*self.path, step.id), node)
+            self._halted = self._halted or self.execution.halted
 
     def _finish(self) -> None:
         report = self.report
@@ -244,7 +273,7 @@ class Run:
         for parent in self.plan.graph.parents[node_id]:
             step, node = self.plan.steps[parent], self._nodes[parent]
             if step.node.enable and node.status is not Status.CANCELED:
-                yield task_id(parent), step.name, self._unmasked.get(parent, node.result)
+                yield task_id(parent), step.name, node.true_result
 
     def progressed(self, node_id: int, fraction: float, message: str) -> None:
         """Called from a job's thread, perhaps in a tight loop, so listeners hear of it a few times a second."""
@@ -252,7 +281,7 @@ class Run:
         node.progress, node.message = fraction, message
         if self.execution.listeners and node_id not in self._progressed:
             self._progressed.add(node_id)
-            self.crew.later(0.05, partial(self._tell_progress, node_id))
+            self.timers.later(0.05, partial(self._tell_progress, node_id))
 
     def _tell_progress(self, node_id: int) -> None:
         if node_id in self._progressed:

@@ -37,6 +37,14 @@ class Graph:
         self.order = self._sort()
         """Every node after its predecessors."""
 
+    def above(self, node_id: int) -> set[int]:
+        """A node's ancestors."""
+        return _reachable(self.parents, node_id)
+
+    def below(self, node_id: int) -> set[int]:
+        """A node's descendants."""
+        return _reachable(self.children, node_id)
+
     def _link(self) -> None:
         labelled: dict[int, dict[tuple[str, int], None]] = {
             node_id: {} for node_id, node in self.nodes.items() if node.node_type is NodeType.DECISION
@@ -77,3 +85,13 @@ class Graph:
                 shown = cycle if len(cycle) < 20 else [*cycle[:10], "...", *cycle[-3:]]
                 self.faults.append(GraphFault(f"the edges form a cycle: {' -> '.join(map(str, shown))}", cycle[0]))
         return order
+
+
+def _reachable(neighbours: dict[int, list[int]], start: int) -> set[int]:
+    found, queue = set(), [start]
+    for node_id in queue:
+        for neighbour in neighbours[node_id]:
+            if neighbour not in found:
+                found.add(neighbour)
+                queue.append(neighbour)
+    return found

@@ -1,22 +1,31 @@
-"""How a run begins and ends, and what a retry in place keeps of it."""
+"""How a run begins and ends, and what a retry in place or a mark keeps of it."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
+from typing import Any
 
+from powerdag_airflow.core import sealing
 from powerdag_airflow.core.errors import BadInput, NotFound
 from powerdag_airflow.core.model import Node, NodeType
 from powerdag_airflow.core.report import NodeReport, Report, Status
+from powerdag_airflow.core.rules import edits, records
 from powerdag_airflow.core.rules.plan import Plan
-from powerdag_airflow.core.rules.progress import JOB_FAILED, MARKED, NOTHING_ENABLED, STOPPED, blocks, tolerant
+from powerdag_airflow.core.rules.progress import JOB_FAILED, NOTHING_ENABLED, STOPPED, blocks, tolerant
 
 _UNFINISHED = (Status.WAITING, Status.RUNNING)
 # Looking a member up on its enum is slow, in a loop over all nodes.
-_WAITING, _FAILED, _DECISION = Status.WAITING, Status.FAILED, NodeType.DECISION
+_WAITING, _FAILED, _CANCELED, _DECISION = Status.WAITING, Status.FAILED, Status.CANCELED, NodeType.DECISION
 
 
-def new_report(plan: Plan, context: dict[str, str]) -> Report:
-    nodes = {node_id: NodeReport(_WAITING, None, step.name) for node_id, step in plan.steps.items()}
-    return Report(context=context, nodes=nodes, initial_context=dict(context), dag_id=plan.dag_id)
+def new_report(plan: Plan, context: dict[str, str], run_key: str = "") -> Report:
+    definitions = plan.definitions
+    nodes = {
+        node_id: NodeReport(_WAITING, None, step.name, definitions[node_id]) for node_id, step in plan.steps.items()
+    }
+    key = run_key or uuid.uuid4().hex
+    return Report(context=context, nodes=nodes, initial_context=dict(context), dag_id=plan.dag_id, run_key=key)
 
 
 def answer(node: Node, record: NodeReport) -> bool | None:
@@ -32,7 +41,12 @@ def decisive(report: Report, nodes: Mapping[int, Node]) -> int | None:
     for node_id, record in report.nodes.items():
         if record.status is _FAILED and not tolerant(nodes[node_id]):
             failures.append((record.order, node_id))
-        elif record.tries and record.order > latest and nodes[node_id].node_type is not _DECISION:
+        elif (
+            record.tries
+            and record.order > latest
+            and record.status is not _CANCELED
+            and nodes[node_id].node_type is not _DECISION
+        ):
             last, latest = node_id, record.order
     return min(failures)[1] if failures else last
 
@@ -51,38 +65,59 @@ def conclude(report: Report, nodes: Mapping[int, Node]) -> None:
         report.status, report.result = Status.STOPPED, STOPPED
 
 
-def appended_by(child: Report) -> dict[str, str]:
-    """What flows back from a child that succeeded."""
-    return {key: child.context[key] for node in child.nodes.values() for key in node.appended or ()}
+def unmasked_result(report: Report, nodes: Mapping[int, Node]) -> Any:
+    """Of a run that succeeded, if its result has a password hidden."""
+    node_id = decisive(report, nodes)
+    return None if node_id is None else report.nodes[node_id].unmasked
+
+
+def cut_short(report: Report, status: Status, reason: Any, when: float | None) -> None:
+    """Ends a report whose engine was killed, and those of its children."""
+    if report.status is Status.RUNNING:
+        report.status, report.result, report.end = status, reason, when
+    for node in report.nodes.values():
+        if node.status is Status.RUNNING:
+            records.finish(node, status, reason, when, node.order)
+            if node.child:
+                cut_short(node.child, status, reason, when)
 
 
 def for_retry(plan: Plan, saved: Report) -> Report:
     """A copy of a report in which the nodes to run again are waiting. Raises BadInput if it does not fit the plan."""
-    for node_id, record in saved.nodes.items():
-        if node_id not in plan.steps and record.status in (Status.FAILED, Status.STOPPED, Status.RUNNING):
-            raise BadInput(gone(node_id, record, plan.path))
+    if saved.sealed:
+        kept = saved.sealed != sealing.NOT_KEPT
+        why = f"they were encrypted with another key than {sealing.key_file()}" if kept else "it did not keep them"
+        raise BadInput(f"cannot resume: the report has passwords hidden, and {why}")
     if saved.nodes and not saved.nodes.keys() & plan.steps.keys():
         raise BadInput(f"cannot resume: that run has no node in common with {plan.path}")
-    report = copy(saved)
+    saved = _copy(saved)
+    cut_short(saved, Status.STOPPED, STOPPED, None)
+    if edit := edits.conflict(plan, saved.nodes):
+        raise BadInput(f"cannot resume after an edit of {plan.path}: {edit}. Undo the edit, or start a new run")
+    return _reopened(plan, saved)
+
+
+def _copy(report: Report) -> Report:
+    nodes = {
+        node_id: replace(node, attempts=tuple(map(copy, node.attempts)), child=node.child and _copy(node.child))
+        for node_id, node in report.nodes.items()
+    }
+    return replace(report, nodes=nodes, context=dict(report.context), secrets=set(report.secrets))
+
+
+def _reopened(plan: Plan, report: Report) -> Report:
     report.status, report.result, report.failed_node, report.end = Status.WAITING, None, None, None
-    report.context = dict(saved.context)
-    report.nodes = {}
+    report.run_key = report.run_key or uuid.uuid4().hex
+    report.nodes = {node_id: report.nodes.get(node_id) or NodeReport() for node_id in plan.steps}
     for node_id, step in plan.steps.items():
-        old = saved.nodes.get(node_id) or NodeReport(name=step.name)
-        if old.status in (*_UNFINISHED, Status.CANCELED) or blocks(step.node, old.status):
-            child = for_retry(step.child, old.child) if step.child and old.child else None
-            fresh = NodeReport(name=step.name, tries=old.tries, appended=old.appended, order=old.order, child=child)
-            report.nodes[node_id] = fresh
-        else:
-            report.nodes[node_id] = copy(old)
+        node, definition = report.nodes[node_id], plan.definitions[node_id]
+        not_taken = node.status is Status.CANCELED and not records.skipped_itself(node)
+        if node.status is Status.WAITING or not_taken or blocks(step.node, node.status):
+            records.reopen(node)
+            same_child = edits.same_work(node.definition, definition)
+            node.child = _reopened(step.child, node.child) if step.child and node.child and same_child else None
+        node.name, node.definition = step.name, definition
     return report
-
-
-def gone(node_id: int, record: NodeReport, where: object) -> str:
-    return (
-        f"cannot resume: node {node_id} ({record.name}) is {record.status} in that run, and is no longer in {where}. "
-        "Put it back, disabled if you like, or start a new run"
-    )
 
 
 def check_markable(node: Node, status: Status) -> None:
@@ -95,16 +130,16 @@ def check_markable(node: Node, status: Status) -> None:
         raise BadInput(f"node {node.node_id} is {status}; only one that failed the workflow can be marked")
 
 
-def mark_success(plan: Plan, report: Report, path: Sequence[int]) -> None:
+def mark_success(shape: edits.Shape, report: Report, path: Sequence[int]) -> NodeReport:
     """Change a finished run's report so that a retry goes on past a node. `path` leads down through nested nodes."""
-    step, record = plan.steps.get(path[0]), report.nodes.get(path[0])
-    if not step or not record:
-        raise NotFound(f"{plan.dag_id} has no node {path[0]}")
-    if len(path) == 1:
-        # A node that a killed run left running did fail it.
-        check_markable(step.node, Status.STOPPED if record.status is Status.RUNNING else record.status)
-        record.status, record.result = Status.SUCCEED, MARKED
-    elif step.child and record.child:
-        mark_success(step.child, record.child, path[1:])
-    else:
-        raise NotFound(f"node {path[0]} of {plan.dag_id} has started no child")
+    cut_short(report, Status.STOPPED, STOPPED, None)
+    node, record = shape.graph.nodes.get(path[0]), report.nodes.get(path[0])
+    if not node or not record:
+        raise NotFound(f"{report.dag_id} has no node {path[0]}")
+    if len(path) > 1:
+        if not (record.child and (inside := shape.inside(path[0]))):
+            raise NotFound(f"node {path[0]} of {report.dag_id} has started no child")
+        return mark_success(inside, record.child, path[1:])
+    check_markable(node, record.status)
+    records.mark(record)
+    return record

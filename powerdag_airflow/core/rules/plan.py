@@ -13,6 +13,7 @@ from powerdag_airflow.core import limits, masking
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, Node, ProcessorType, Workflow
+from powerdag_airflow.core.rules import edits
 from powerdag_airflow.core.rules.graph import Graph
 
 TOO_DEEP = f"workflows are nested deeper than the limit of {limits.WORKFLOW_NESTING} levels"
@@ -49,6 +50,13 @@ class Step:
             return found | masking.secrets_in(self.job.processor_info)
         return found
 
+    def work(self) -> str:
+        """What the node does. A new password leaves it the same, as do its name, retries and time limits."""
+        if not self.node.enable:
+            return ""
+        what = self.child.dag_id if self.child else self.job.processor_info if self.job else "decision"
+        return masking.mask(f"{what}\n{self.params}", self.secrets(), connections=False)
+
     @property
     def fused(self) -> bool:
         """Whether its child runs inside the node's own task."""
@@ -82,6 +90,21 @@ class Plan:
         """A job, here or in a child, that is an Airflow operator."""
         jobs = ((plan, step) for plan in self.family() for step in plan.steps.values() if step.is_job)
         return next((each for each in jobs if each[1].job and each[1].job.processor_type is _OPERATOR), None)
+
+    @cached_property
+    def definitions(self) -> dict[int, str]:
+        """What tells, for each node, whether a later edit has touched it."""
+        alike = {(id(step.job), step.params, step.child, step.node.enable): step for step in self.steps.values()}
+        work = {key: edits.digest(step.work()) for key, step in alike.items()}
+        return {
+            node_id: edits.definition(
+                work[id(step.job), step.params, step.child, step.node.enable], self.graph, node_id
+            )
+            for node_id, step in self.steps.items()
+        }
+
+    def inside(self, node_id: int) -> Plan | None:
+        return self.steps[node_id].child
 
     def secrets(self) -> set[str]:
         return {secret for plan in self.family() for step in plan.steps.values() for secret in step.secrets()}

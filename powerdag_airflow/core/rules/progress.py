@@ -47,6 +47,10 @@ class Progress:
                 ready.append(child)
         return ready
 
+    def skipped(self, node_id: int) -> list[int]:
+        """Disable the edges out of a ready node that was cancelled, and return the nodes that are ready now."""
+        return self._disable(self._children[node_id].copy())
+
     def _disable(self, targets: list[int]) -> list[int]:
         """Disable one edge into each, and those out of every node that this cancels. Returns what becomes ready."""
         ready = []

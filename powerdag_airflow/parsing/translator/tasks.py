@@ -5,6 +5,7 @@ from typing import Any
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, BaseOperator, TriggerRule
 
+from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.core.model.settings import task_settings
 from powerdag_airflow.core.rules import Plan, Step, task_id, tolerant
 from powerdag_airflow.operators import DecisionBranchOperator, JobOperator, SubWorkflowOperator
@@ -20,28 +21,19 @@ def add_tasks(dag: DAG, plan: Plan, defaults: dict[str, Any]) -> BaseOperator:
     shared = {"dag": dag, "retries": 0, **defaults}
     if plan.workflow.execution == "fused":
         fused = FusedOperator(task_id=FUSED_TASK, child_dag_id=plan.dag_id, **shared)
-        fused.child_plan = plan
+        fused.child_plan, fused.from_file = plan, True
         return fused
 
     graph = plan.graph
-    deciding = {node_id for node_id in graph.sides if graph.nodes[node_id].enable}
     may_fail = {node_id for node_id, node in graph.nodes.items() if node.enable and tolerant(node)}
-    may_be_cancelled: set[int] = set()
     tasks: dict[int, BaseOperator] = {}
     for node_id in graph.order:
         parents = graph.parents[node_id]
-        if parents and all(parent in deciding or parent in may_be_cancelled for parent in parents):
-            may_be_cancelled.add(node_id)
-        # `exact` is whether the rule alone gets the node's state right; if not, the task has to look for itself.
         if not may_fail.isdisjoint(parents):
-            rule, exact = TriggerRule.ALL_DONE, False
-        elif len(parents) > 1 and not may_be_cancelled.isdisjoint(parents):
-            rule, exact = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, True
-        else:
-            rule, exact = TriggerRule.ALL_SUCCESS, True
-        if len(parents) > 1 and node_id in may_be_cancelled and not deciding.isdisjoint(parents):
-            exact = False
-        task = tasks[node_id] = _task(plan, plan.steps[node_id], shared | {"trigger_rule": rule}, exact)
+            rule = TriggerRule.ALL_DONE
+        else:  # Any job may skip itself, and a join is cancelled only with all of its parents.
+            rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS if len(parents) > 1 else TriggerRule.ALL_SUCCESS
+        task = tasks[node_id] = _task(plan, plan.steps[node_id], shared | {"trigger_rule": rule})
         for parent in parents:
             _link(tasks[parent], task)
     for node_id, sides in graph.sides.items():
@@ -53,7 +45,6 @@ def add_tasks(dag: DAG, plan: Plan, defaults: dict[str, Any]) -> BaseOperator:
     if leaves := [tasks[node_id] for node_id in graph.order if node_id in may_fail and not graph.children[node_id]]:
         shared["retries"] = 0
         end = JunctionOperator(task_id=END_TASK, trigger_rule=TriggerRule.ALL_DONE, **shared)
-        end.workflow_plan = plan
         for leaf in leaves:
             _link(leaf, end)
     return tasks[graph.order[0]]
@@ -65,12 +56,12 @@ def _link(parent: BaseOperator, child: BaseOperator) -> None:
     child.upstream_task_ids.add(parent.task_id)
 
 
-def _task(plan: Plan, step: Step, settings: dict[str, Any], exact: bool) -> BaseOperator:
+def _task(plan: Plan, step: Step, settings: dict[str, Any]) -> BaseOperator:
     node, job = step.node, step.job
     settings |= {"task_id": task_id(node.node_id), "task_display_name": text.line(step.name) or None}
     if not node.enable:
         settings |= {"retries": 0, "doc_md": "Disabled: it does nothing, and counts as a success."}
-        if exact:
+        if settings["trigger_rule"] is not TriggerRule.ALL_DONE:  # Or it would succeed after any failure.
             return EmptyOperator(**settings)
     elif job:
         settings |= {"doc_md": text.markdown(job.job_description)} if job.job_description else {}
@@ -78,7 +69,7 @@ def _task(plan: Plan, step: Step, settings: dict[str, Any], exact: bool) -> Base
     elif step.child and step.child.workflow.wf_description:
         settings["doc_md"] = text.markdown(step.child.workflow.wf_description)
     operator = _operator(plan, step, settings | task_settings(node.airflow) if node.airflow else settings)
-    operator.workflow_plan, operator.node_name = plan, step.name
+    operator.from_file, operator.node_name = True, step.name
     return operator
 
 
@@ -86,24 +77,27 @@ def _operator(plan: Plan, step: Step, settings: dict[str, Any]) -> NodeOperator:
     node = step.node
     if not node.enable:
         return JunctionOperator(**settings)
-    if step.job:
-        return JobOperator(job=step, skip_when_failed=node.skip_when_failed, **settings)
-    if step.child:
-        nested = SubWorkflowOperator(
-            child_dag_id=step.child.dag_id,
-            isolate_context=node.isolate_context,
-            time_limit=node.time_limit / 1000 if node.time_limit > 0 else None,
-            skip_when_failed=node.skip_when_failed,
-            **settings,
-        )
-        nested.child_plan, nested.fused = step.child, step.fused
-        return nested
-    sides = plan.graph.sides[node.node_id]
-    return DecisionBranchOperator(
-        script=step.params,
-        language=node.language or plan.workflow.language,
-        timezone=plan.workflow.timezone or None,
-        if_true=task_id(sides[True]),
-        if_false=task_id(sides[False]),
-        **settings,
-    )
+    match node.node_type:
+        case NodeType.JOB:
+            return JobOperator(job=step, skip_when_failed=node.skip_when_failed, **settings)
+        case NodeType.NESTED_WORKFLOW:
+            assert step.child
+            nested = SubWorkflowOperator(
+                child_dag_id=step.child.dag_id,
+                isolate_context=node.isolate_context,
+                time_limit=node.time_limit / 1000 if node.time_limit > 0 else None,
+                skip_when_failed=node.skip_when_failed,
+                **settings,
+            )
+            nested.child_plan, nested.fused = step.child, step.fused
+            return nested
+        case NodeType.DECISION:
+            sides = plan.graph.sides[node.node_id]
+            return DecisionBranchOperator(
+                script=step.params,
+                language=node.language or plan.workflow.language,
+                timezone=plan.workflow.timezone or None,
+                if_true=task_id(sides[True]),
+                if_false=task_id(sides[False]),
+                **settings,
+            )

@@ -15,7 +15,7 @@ from powerdag_airflow.core.processors import appending, interpolation, parameter
 from powerdag_airflow.core.processors.databases import escapes, results
 from powerdag_airflow.core.processors.databases.binding import bind
 from powerdag_airflow.core.processors.databases.results import driver_of
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection

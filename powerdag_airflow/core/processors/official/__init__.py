@@ -11,7 +11,7 @@ from powerdag_airflow.core.errors import BadInput, JobFailed, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, ProcessorType
 from powerdag_airflow.core.processors import parameters
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 
 class Module(Protocol):

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import parameters
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 _EXAMPLE = r'[{"dirPath": "/var/log/app", "filePattern": ".*\\.log", "retentionTime": 24}]'
 

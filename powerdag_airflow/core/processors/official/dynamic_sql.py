@@ -9,7 +9,7 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.databases import Statement, check_statement, execute
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 _EXAMPLE = '{"jdbcUrl": "jdbc:postgresql://db:5432/shop", "user": "app", "password": "...", "sql": "select 1"}'
 _TYPES = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}

@@ -14,7 +14,7 @@ from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import appending, interpolation, parameters
 from powerdag_airflow.core.processors.interpolation import PLACEHOLDER, Context
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 if TYPE_CHECKING:
     from powerdag_airflow.core.processors.http_call import Reply

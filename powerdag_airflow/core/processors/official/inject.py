@@ -4,7 +4,7 @@ from typing import Any
 
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import interpolation, parameters
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 
 def check(params: str, options: Options) -> list[str]:

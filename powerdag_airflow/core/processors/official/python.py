@@ -10,7 +10,7 @@ from functools import partial
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import interpolation, scripts
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 from powerdag_airflow.core.processors.scripts import environment
 
 _MARKER = re.compile(r"__powerdag_(\d+)__")

@@ -8,7 +8,7 @@ import shutil
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import interpolation, scripts
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 from powerdag_airflow.core.processors.scripts import environment, shell_values
 
 _APPEND = r"""powerdag_append() { printf '\000%s\000%s\000' "$1" "$2" >>"$POWERDAG_APPEND"; }"""

@@ -4,7 +4,7 @@ from powerdag_airflow.core import connections
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.databases import Statement, check_statement, execute
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 
 class Query(Statement):

@@ -10,7 +10,7 @@ from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors import parameters
-from powerdag_airflow.core.processors.official.options import Options
+from powerdag_airflow.core.processors.options import Options
 
 _MODES = ("BASE", "ERROR", "EXCEPTION", "TIMEOUT", "RETRY")
 

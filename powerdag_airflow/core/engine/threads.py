@@ -10,18 +10,20 @@ from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
 
-MAX_THREADS = 4096
 
+class Threads:
+    """At most `most_jobs` jobs run at once. Threads start as they are needed, and never keep the program alive."""
 
-class Crew:
-    def __init__(self, on_crash: Callable[[BaseException], None]) -> None:
+    def __init__(self, most_jobs: int, on_crash: Callable[[BaseException], None]) -> None:
         self.changes: deque[Callable[[], object]] = deque()
         self.jobs: deque[Callable[[], bool]] = deque()
-        """Filled by changes. A job returns False if its thread was interrupted and must not be used again."""
-        self._on_crash = on_crash
+        """A change may add to these. A job returns False if its thread must not be used again."""
+        self._most_jobs, self._on_crash = most_jobs, on_crash
         self._changing = threading.Lock()
-        self._calling = threading.Lock()
-        self._bell: SimpleQueue[bool] = SimpleQueue()
+        self._waking = threading.Lock()
+        """Held from the moment that a thread is called for until it starts to work."""
+        self._wake_up: SimpleQueue[bool] = SimpleQueue()
+        # Lists of None are counters that need no lock.
         self._idle: list[None] = []
         self._busy: list[None] = []
         self._closed = False
@@ -29,39 +31,33 @@ class Crew:
     def post(self, change: Callable[[], object]) -> None:
         """Have a change made, from any thread."""
         self.changes.append(change)
-        self._call()
-
-    def later(self, seconds: float, change: Callable[[], object]) -> threading.Timer:
-        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self.post, [change])
-        timer.daemon = True
-        timer.start()
-        return timer
+        self.wake_one()
 
     def close(self) -> None:
         self._closed = True
-        self._bell.put(False)
+        self._wake_up.put(False)
 
-    def _call(self) -> None:
+    def wake_one(self) -> None:
         """Make sure that one more thread is on its way."""
-        if self._closed or not self._calling.acquire(False):
+        if self._closed or not self._waking.acquire(False):
             return
         if self._idle:
             self._idle.pop()
-            self._bell.put(True)
+            self._wake_up.put(True)
             return
         try:
             threading.Thread(target=self._work, name="powerdag", daemon=True).start()
         except RuntimeError:  # The system gives no more threads; those that we have will get to it.
-            self._calling.release()
+            self._waking.release()
 
     def _work(self) -> None:
         while True:
-            self._calling.release()
+            self._waking.release()
             if not self._drain():
-                return
+                return self.wake_one()  # In its place, for the jobs that still wait.
             self._idle.append(None)
-            if not self._bell.get():
-                self._bell.put(False)
+            if not self._wake_up.get():
+                self._wake_up.put(False)
                 return
 
     def _drain(self) -> bool:
@@ -77,19 +73,17 @@ class Crew:
                     changing.release()
                 if changes:
                     continue
-            if len(busy) >= MAX_THREADS:
-                return True
-            try:
-                job = jobs.popleft()
-            except IndexError:
-                return True
-            if jobs and not self._calling.locked():
-                self._call()
             busy.append(None)
             try:
+                if len(busy) > self._most_jobs:
+                    return True
+                try:
+                    job = jobs.popleft()
+                except IndexError:
+                    return True
+                if jobs and not self._waking.locked():
+                    self.wake_one()
                 if not job():
                     return False
-            except SystemExit:  # An interrupt that landed just after the job had returned.
-                return False
             finally:
                 busy.pop()

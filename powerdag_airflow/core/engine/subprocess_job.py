@@ -1,4 +1,4 @@
-"""Runs a CPU-bound job in a process of its own. Run as a module, this is that process."""
+"""Runs a job in a process of its own. Run as a module, this is that process."""
 
 import os
 import subprocess
@@ -6,17 +6,16 @@ import sys
 import threading
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from types import CoroutineType
 from typing import Any
 
-from powerdag_airflow.core import processors
+from powerdag_airflow.core import masking, processors
 from powerdag_airflow.core.engine import calling
-from powerdag_airflow.core.errors import JobFailed, PowerDagError
+from powerdag_airflow.core.errors import JobFailed, JobSkipped, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.rules import Step
 
 
-def in_process(step: Step) -> calling.Function:
+def in_subprocess(step: Step) -> calling.Function:
     import cloudpickle
 
     # The job is loaded over there, unless it was given as a function, which may be a lambda or live in __main__.
@@ -40,10 +39,12 @@ def in_process(step: Step) -> calling.Function:
             finally:
                 ours.close()
                 process.wait()
-        succeeded, result, appended = message[1:]
-        ctx.appended.update(appended)
-        if not succeeded:
-            raise JobFailed(result)
+        failure, result, appended, secrets = message[1:]
+        masking.remember(secrets)
+        for key, text in appended.items():
+            ctx.append(key, text)
+        if failure:
+            raise failure(result)
         return result
 
     return function
@@ -57,19 +58,16 @@ def _serve(pipe: Connection) -> None:
     params, context, upstream, key = pipe.recv()
     threading.Thread(target=_end_with_parent, args=[pipe], daemon=True).start()
     ctx = JobContext(params, context, upstream, lambda *progress: pipe.send(("progress", *progress)), key)
+    failure: type[PowerDagError] | None = None
     try:
-        result = calling.call(job if callable(job) else processors.load(Job.model_validate(job[0]), job[1]), ctx, 0)
-        if type(result) is CoroutineType:
-            import asyncio
-
-            result = asyncio.run(result)
-        ending = True, result
+        function = job if callable(job) else processors.load(Job.model_validate(job[0]), job[1])
+        result = calling.call_to_the_end(function, ctx, 0)
     except Exception as error:
         if not isinstance(error, PowerDagError):
             ctx.log.exception("The job failed")
-        ending = False, calling.failure_text(error)
+        failure, result = JobSkipped if isinstance(error, JobSkipped) else JobFailed, calling.failure_text(error)
     sys.stdout.flush()
-    pipe.send(("end", *ending, ctx.appended))
+    pipe.send(("end", failure, result, ctx.appended, masking.remembered()))
 
 
 def _end_with_parent(pipe: Connection) -> None:

@@ -1,0 +1,185 @@
+"""One attempt of one node on a worker: it asks its run whether to start, and tells it how the node ended."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+from time import monotonic, time
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from airflow.sdk.exceptions import (
+    AirflowFailException,
+    AirflowRescheduleException,
+    AirflowRuntimeError,
+    AirflowSkipException,
+)
+
+from powerdag_airflow.core import masking
+from powerdag_airflow.core.engine import calling
+from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.report import Status
+from powerdag_airflow.core.rules import Upstream, initial_context
+from powerdag_airflow.core.rules.upstream import Found
+from powerdag_airflow.internals import worker
+from powerdag_airflow.operators import metrics
+from powerdag_airflow.operators.run_client import FetchedContext, RunClient
+from powerdag_airflow.runs import conf, format_1, outline, values
+from powerdag_airflow.runs.messages import Admission, End, SendOutline, Start, Update
+from powerdag_airflow.runs.values import Packer
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from powerdag_airflow.operators.node import NodeOperator
+
+log = logging.getLogger("powerdag.job")
+
+WAIT = timedelta(seconds=3)
+
+
+class AsStored(NamedTuple):
+    """How a child ended, whose values the run holds already."""
+
+    result: Any
+    appended: dict[str, str]
+
+
+class TaskAttempt:
+    """Under `airflow tasks test` it takes the context from the command line, and stores nothing."""
+
+    def __init__(self, task: NodeOperator, context: Context) -> None:
+        self.task, self.airflow = task, context
+        self.instance: Any = context["ti"]
+        self.is_trial = worker.in_tasks_test()
+        self.run_key = f"{task.dag_id}/{self.instance.run_id}"
+        if self.instance.run_id.startswith(worker.TEMPORARY_RUN) and not self.is_trial:
+            raise AirflowSkipException("This run belongs to `airflow tasks test`, which runs one task and no other")
+        if any(
+            index not in (None, -1) for index in (self.instance.map_index, getattr(self.instance, "region_index", None))
+        ):
+            raise AirflowFailException("A workflow's node cannot be mapped or looped: it has one place in the context")
+        self.run = RunClient(self.instance, read_only=self.is_trial)
+        self.run.hide(task.secrets())
+        self.admission = self._ask_to_start()
+        self.run.packer = Packer(self.admission.run_number)
+        self.run.take(self.admission.values)
+        self.appended: dict[str, str] = {}
+        """What this attempt adds to the context when it ends."""
+        self._began, self._progress_due = time(), 0.0
+
+    def _ask_to_start(self) -> Admission:
+        text = outline.text_of(self.task.dag) or ""
+        admission = self.run.ask(Start(outline=text and outline.digest_of(text), trial=self.is_trial), Admission)
+        if (
+            admission.verdict == "send outline"
+        ):  # This worker has read another version of the file than the run follows.
+            self.run.tell(SendOutline(text=text))
+            return self.run.ask(Start(), Admission)
+        return admission
+
+    def end_unless_admitted(self) -> None:
+        admission = self.admission
+        if admission.verdict == "cancel":
+            raise AirflowSkipException("Every edge into this node is on a branch that was not taken")
+        if admission.verdict == "hold back":
+            # A task can end only as a success, a skip or a failure, and clearing the failed ones must take this up.
+            raise AirflowFailException(f"Not started: {admission.reason}")
+        if admission.verdict == "wait":
+            log.info("Not yet: %s", admission.reason)
+            raise AirflowRescheduleException(datetime.now(timezone.utc) + WAIT)
+        if admission.verdict == "replay" and admission.status is not Status.SUCCEED:
+            raise AirflowFailException(f"It does not run again, and had failed: {admission.result}")
+
+    # What the node reads.
+
+    def context(self) -> Mapping[str, str]:
+        if self.is_trial:
+            given = {key: value for key, value in self.airflow["params"].items() if key != "upstream"}
+            if (init_params := conf.init_params_of(given)) is not None:
+                return initial_context(init_params)
+        return FetchedContext(self.admission.context, self.run)
+
+    def upstream(self) -> Upstream:
+        return Upstream(self._find_upstream, self.task)
+
+    def job_context(self, params: str) -> JobContext:
+        ctx = JobContext(params, self.context(), self.upstream, self._progress, self.run_key)
+        self.appended = ctx.appended
+        return ctx
+
+    def _find_upstream(self, task: NodeOperator) -> Found:
+        given: Mapping[str, Any] = (self.is_trial and self.airflow["params"].get("upstream")) or {}
+        stored = self.admission.upstream
+        self.run.fetch(stored.values())
+        parents: list[Any] = sorted(task.upstream_list, key=lambda parent: (len(parent.task_id), parent.task_id))
+        for parent in parents:
+            task_id, name = parent.task_id, str(getattr(parent, "node_name", "") or parent.task_display_name)
+            if task_id in given or name in given:
+                yield task_id, name, given.get(task_id, given.get(name))
+            elif task_id in stored and outline.kind_of(parent):
+                result = self.run.result(stored[task_id])
+                by_reference = values.reference_in(stored[task_id])
+                yield task_id, name, format_1.with_passwords(result, parent.secrets()) if by_reference else result
+            elif task_id in stored:
+                yield task_id, name, self.instance.xcom_pull(task_ids=task_id)
+
+    # What it tells.
+
+    def _progress(self, fraction: float, message: str) -> None:
+        if monotonic() >= self._progress_due:
+            self._progress_due = monotonic() + 1
+            log.info("%.0f%% %s", fraction * 100, message)
+            self.say(message, fraction)
+
+    def say(self, message: str, progress: float | None = None) -> None:
+        """Only the live view depends on this, so it is dropped once Airflow's own retries are spent."""
+        with suppress(AirflowRuntimeError, JobFailed):
+            self.run.tell(Update(progress=progress, message=self._shown(message)), patiently=False)
+
+    def succeed(self, result: Any, refused: list[str]) -> Any:
+        """Returns the result as stored. Raises JobFailed if the context would pass its limit."""
+        if not isinstance(result, AsStored):
+            appended = self._take_appends()
+            shown = masking.mask_result(result, self.run.secrets)
+            result = AsStored(self.run.packer.result(result, shown, self.run.secrets), appended)
+        self.run.take(self.run.packer.new)
+        self._end(End(status=Status.SUCCEED, result=result.result, appended=result.appended, refused=refused))
+        return result.result
+
+    def fail(self, error: BaseException, *, hopeless: bool) -> str:
+        appended = self._take_appends()
+        text = calling.failure_text(error, self.run.secrets)
+        self._end_anyhow(End(status=Status.FAILED, result=text, appended=appended, hopeless=hopeless))
+        return text
+
+    def skip(self, reason: BaseException) -> None:
+        self._end_anyhow(End(status=Status.CANCELED, appended=self._take_appends(), message=self._shown(str(reason))))
+
+    def _take_appends(self) -> dict[str, str]:
+        appended, self.appended = dict(self.appended), {}
+        self.run.note_appends(appended)
+        return self.run.packer.entries(appended, self.run.secrets)
+
+    def _end_anyhow(self, end: End) -> None:
+        """Without its appends, if they would take the context past its limit."""
+        try:
+            self._end(end)
+        except JobFailed as refusal:
+            log.error("%s", refusal)
+            if end.appended:
+                self.run.packer.new.clear()
+                self._end(end.model_copy(update={"appended": {}}))
+
+    def _end(self, end: End) -> None:
+        if self.is_trial:
+            self.run.take(self.run.packer.new)
+            shown = masking.mask_entries(FetchedContext(end.appended, self.run), self.run.secrets)
+            print(f"{end.status}: {self.run.shown_result(end.result)}\nAppended: {shown}")
+        self.run.tell(end)
+        metrics.attempt_ended(self.task.dag_id, self.task.kind, end.status, self.admission.began or self._began, time())
+
+    def _shown(self, message: str) -> str:
+        return masking.mask(message, self.run.secrets)[:500].encode(errors="replace").decode()

@@ -1,0 +1,253 @@
+"""One run, as read from its store. Changes stay in memory until `save`, so a reader can use the same code."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.report import NodeReport, Report
+from powerdag_airflow.runs import conf, format_1, formats, inner
+from powerdag_airflow.runs.formats import (
+    HEAD,
+    OUTLINE,
+    RUN,
+    START,
+    TASK,
+    VALUES,
+    RunHead,
+    RunStart,
+    StoredValue,
+    TaskRecord,
+)
+from powerdag_airflow.runs.outline import Outline
+from powerdag_airflow.runs.store import RunStore
+from powerdag_airflow.runs.values import Packer, Value, reference_in
+
+CACHED_OUTLINES = 256
+_outlines: dict[str, Outline] = {}
+"""By digest."""
+
+
+class StoredRun:
+    """Raises BadInput if the run's DAG has no workflow node."""
+
+    def __init__(self, store: RunStore) -> None:
+        self.store, self.facts, self.tasks = store, store.facts, store.tasks()
+        self.packer = Packer(self.facts.number)
+        self.children_to_stop: list[tuple[str, str]] = []
+        self._saved = store.read(RUN)
+        self._unsaved: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._deleted: set[str] = set()
+        self.head = RunHead.load(self._saved[HEAD]) if HEAD in self._saved else RunHead()
+        self.records = {
+            key.removeprefix(TASK): TaskRecord.load(row) for key, row in self._saved.items() if key.startswith(TASK)
+        }
+        """By task_id."""
+        self.start = RunStart.load(self._saved[START]) if START in self._saved else self.start_from_conf()
+        if self.head.outline:
+            self._use(self._stored_outline())
+        elif outline := store.outline(self.dag_version):
+            self.follow(outline)
+            self.head.dag_version = self.dag_version
+        else:
+            raise BadInput(f"DAG {self.facts.dag_id} is not a workflow, and has no workflow node")
+        if HEAD not in self._saved:
+            self.head, old_records, old_rows = format_1.read(
+                store, self.head, self.outline.tasks, self.tasks, self.packer
+            )
+            self.records |= old_records
+            self._unsaved |= old_rows
+            if old_records and self.start.problem:
+                self.start = format_1.start_as_text(self.facts.conf, self.packer)
+            self._use(self.outline)
+
+    # The graph.
+
+    @property
+    def dag_version(self) -> str:
+        """The newest among its tasks. After an edit, the scheduler moves those that have not ended to the new one."""
+        return max((task.dag_version for task in self.tasks.values()), default="")
+
+    def follow(self, outline: Outline) -> None:
+        self.head.outline = outline.digest
+        self._unsaved[OUTLINE][OUTLINE] = outline.text
+        self._use(outline)
+
+    def _use(self, outline: Outline) -> None:
+        self.outline, self.graph = outline, outline.tasks.graph
+        self.node_ids = outline.tasks.node_ids
+        for task_id in self.node_ids.keys() - self.records.keys():
+            self.records[task_id] = TaskRecord()
+        self.nodes: dict[int, NodeReport] = {
+            node_id: self.records[task].node for task, node_id in self.node_ids.items()
+        }
+
+    def _stored_outline(self) -> Outline:
+        outline = _outlines.get(self.head.outline) or Outline.parse(self.store.read(OUTLINE)[OUTLINE])
+        if len(_outlines) >= CACHED_OUTLINES:
+            _outlines.clear()
+        _outlines[outline.digest] = outline
+        return outline
+
+    def each(self) -> Iterator[tuple[str, int, TaskRecord]]:
+        """The task_id, node id and record of every node."""
+        return ((task_id, node_id, self.records[task_id]) for task_id, node_id in self.node_ids.items())
+
+    def task_of(self, node_id: int) -> str:
+        return str(self.outline.tasks.nodes[node_id]["taskId"])
+
+    # The records.
+
+    @property
+    def order(self) -> int:
+        """That of the latest event."""
+        return max(self.head.resumed, *(record.node.order for record in self.records.values()))
+
+    @property
+    def over(self) -> bool:
+        """Whether it has ended, or was stopped and only waits for the scheduler to notice."""
+        return self.facts.state in ("success", "failed") or bool(self.head.stopped)
+
+    def as_report(self) -> Report:
+        """Just enough of one for the rules of the context."""
+        return Report(nodes=self.nodes, initial_context=self.start.context)
+
+    def note_definition(self, node_id: int) -> None:
+        node, declared = self.nodes[node_id], self.outline.tasks.nodes[node_id]
+        node.name, node.definition = declared["name"], declared.get("definition", "")
+
+    def release_child(self, record: TaskRecord) -> None:
+        """The node no longer waits for its child, so the child is to be stopped if it still runs."""
+        if record.waits_for_child and record.child_run:
+            self.children_to_stop.append(record.child_run)
+        record.waits_for_child = False
+
+    def drop_work(self, task_id: str) -> None:
+        """So that the node's next attempt takes nothing up from earlier ones."""
+        record = self.records[task_id]
+        self.release_child(record)
+        record.child_run, record.notes, record.try_number, record.unconfirmed = None, {}, None, False
+        if record.node.attempts:
+            self._deleted.add(formats.inside(task_id))
+            self._unsaved.pop(formats.inside(task_id), None)
+
+    def start_afresh(self) -> None:
+        for task_id in self.records:
+            self.drop_work(task_id)
+        self.records = {task_id: TaskRecord() for task_id in self.records}
+        self.head.resumed, self.head.dag_version = 0, ""
+        if not (self.head.parent or conf.pointer_in(self.facts.conf)):  # A backfill may have given it another conf.
+            self.start = self.start_from_conf()
+        self._use(self.outline)
+
+    def start_from_conf(self) -> RunStart:
+        source = conf.pointer_in(self.facts.conf)
+        if source is None:
+            return conf.start_of(self.facts.conf, self.packer)
+        other = self.store.other(self.facts.dag_id, source)
+        if not (row := other and other.read(RUN, [START]).get(START)):
+            return RunStart(problem=f"its conf takes the init params of run {source[:250]}, which is gone")
+        start = RunStart.load(row)
+        start.init_params, *copies = self.copy_values([start.init_params, *start.context.values()])
+        start.context = dict(zip(start.context, copies, strict=True))
+        return start
+
+    # The graphs inside tasks.
+
+    def inner_rows(self, task_id: str) -> dict[str, str]:
+        section = formats.inside(task_id)
+        return ({} if section in self._deleted else self.store.read(section)) | self._unsaved.get(section, {})
+
+    def save_inner(self, task_id: str, rows: Mapping[str, str]) -> None:
+        self._unsaved[formats.inside(task_id)].update(rows)
+
+    def with_inner(self, node_id: int) -> NodeReport:
+        """A copy of a node's record, with the report of the graph that ran inside its task."""
+        node = self.nodes[node_id]
+        inside = self.outline.tasks.inside(node_id)
+        nested = self.outline.tasks.nodes[node_id]["type"] == "NESTED_WORKFLOW"
+        if not (nested and node.attempts) or self.records[self.task_of(node_id)].child_run:
+            return replace(node)
+        return replace(node, child=inner.report_of(self.inner_rows(self.task_of(node_id)), inside))
+
+    # The values.
+
+    def stored_values(self, wanted: Iterable[str]) -> dict[str, StoredValue]:
+        """By reference. One that was deleted with a parent's run is left out."""
+        self._seal_new_values()
+        by_run: defaultdict[int, dict[str, str]] = defaultdict(dict)
+        for stored in wanted:
+            if reference := reference_in(stored):
+                by_run[reference.run_number][reference.name] = stored
+        found: dict[str, StoredValue] = {}
+        for number, names in by_run.items():
+            rows = self.store.read(VALUES, names, run_number=number) | self._unsaved.get(VALUES, {})
+            found |= {stored: StoredValue.load(rows[name]) for name, stored in names.items() if name in rows}
+        return found
+
+    def true_values(self, wanted: list[str]) -> dict[str, Value]:
+        found = self.stored_values(wanted)
+        if len(found) < len(set(wanted)):
+            raise JobFailed("a value of the context was deleted with the run that started this one")
+        return {
+            stored: Value.model_validate_json(self.store.decrypt(row.sealed)) if row.sealed else Value(text=row.shown)
+            for stored, row in found.items()
+        }
+
+    def copy_values(self, values: Iterable[Any]) -> list[Any]:
+        """Takes other runs' values into this one, which may outlive them. Anything but a reference stays as it is."""
+        values = list(values)
+        rows, copies = self.stored_values(each for each in values if reference_in(each)), []
+        for each in values:
+            if (reference := reference_in(each)) and each in rows:
+                self._unsaved[VALUES][reference.name] = rows[each].dump()
+                copies.append(str(reference._replace(run_number=self.facts.number)))
+            else:
+                copies.append(each)
+        return copies
+
+    def _seal_new_values(self) -> None:
+        self._unsaved[VALUES] |= sealed_rows(self.store, self.packer.new)
+        self.packer.new.clear()
+
+    def save_values(self) -> None:
+        self._seal_new_values()
+        self.store.write(VALUES, self._unsaved.pop(VALUES))
+
+    def save(self) -> None:
+        self.save_values()
+        for section in self._deleted:
+            self.store.delete(section)
+        blank = TaskRecord().dump()
+        rows = {HEAD: self.head.dump(), START: self.start.dump()}
+        rows |= {TASK + task_id: record.dump() for task_id, record in self.records.items()}
+        self._unsaved[RUN] = {
+            key: row for key, row in rows.items() if row != self._saved.get(key, blank if key != HEAD else "")
+        }
+        for section, changed in self._unsaved.items():
+            self.store.write(section, changed)
+        self._saved |= self._unsaved[RUN]
+        self._unsaved.clear()
+        self._deleted.clear()
+
+
+def sealed_rows(store: RunStore, values: Mapping[str, Value]) -> dict[str, str]:
+    """The rows that hold these values, which are given by reference."""
+    rows = {}
+    for stored, value in values.items():
+        sealed = "" if value.shown is None else store.encrypt(value.model_dump_json())
+        if reference := reference_in(stored):
+            rows[reference.name] = StoredValue(
+                shown=value.text if value.shown is None else value.shown, sealed=sealed
+            ).dump()
+    return rows
+
+
+def store_start(store: RunStore, run_conf: Mapping[str, Any]) -> None:
+    """For a new run whose init params cannot stay in its conf."""
+    packer = Packer(store.facts.number)
+    store.write(RUN, {START: conf.start_of(run_conf, packer).dump()})
+    store.write(VALUES, sealed_rows(store, packer.new))
