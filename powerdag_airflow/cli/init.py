@@ -45,6 +45,6 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _airflows_folder() -> Path:
-    from airflow.configuration import conf
+    from airflow.sdk import conf
 
     return Path(conf.get_mandatory_value("core", "dags_folder")).expanduser()

@@ -7,7 +7,7 @@ Where Airflow has teams, a file in a team's folder takes that right in that team
 from pathlib import Path
 from typing import Annotated, Any
 
-from airflow.configuration import conf
+from airflow.sdk import conf
 from fastapi import APIRouter, Depends, HTTPException
 
 from powerdag_airflow.core.catalog.folder import LOADER_FILES, Folder
@@ -94,11 +94,11 @@ def _saving_is_on() -> bool:
 
 
 def _root() -> Path:
-    return Path(conf.get("core", "dags_folder")).expanduser()
+    return Path(conf.get_mandatory_value("core", "dags_folder")).expanduser()
 
 
 def _ignore_syntax() -> str:
-    return conf.get("core", "dag_ignore_file_syntax")
+    return conf.get_mandatory_value("core", "dag_ignore_file_syntax")
 
 
 def _loaded_files() -> list[Path]:
