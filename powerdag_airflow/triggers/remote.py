@@ -1,13 +1,16 @@
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from typing import Any, TypeVar
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
+from anyio import CapacityLimiter, to_thread
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import PowerDagError
 from powerdag_airflow.core.processors.remote import Handle, pause_after, remote_for
+
+Answer = TypeVar("Answer")
 
 
 class RemoteJobTrigger(BaseTrigger):
@@ -31,9 +34,9 @@ class RemoteJobTrigger(BaseTrigger):
             yield TriggerEvent({"error": masking.mask(str(error), self.secrets)})
 
     async def _follow(self) -> dict[str, Any]:
-        remote, began = await asyncio.to_thread(remote_for, self.place), time.monotonic()
+        remote, began = await _on_own_thread(remote_for, self.place), time.monotonic()
         while True:
-            poll = await asyncio.to_thread(remote.poll, self.handle)
+            poll = await _on_own_thread(remote.poll, self.handle)
             self.handle = poll.handle
             for line in poll.log:
                 self.log.info("%s", masking.mask(line, self.secrets))
@@ -46,4 +49,9 @@ class RemoteJobTrigger(BaseTrigger):
             await asyncio.sleep(min(pause_after(time.monotonic() - began), left))
 
     async def on_kill(self) -> None:
-        await asyncio.to_thread(remote_for(self.place).stop, self.handle)
+        await _on_own_thread(remote_for(self.place).stop, self.handle)
+
+
+async def _on_own_thread(call: Callable[..., Answer], *arguments: Any) -> Answer:
+    """A server that hangs would fill any shared pool of threads, and so hold up triggers that do not need it."""
+    return await to_thread.run_sync(call, *arguments, abandon_on_cancel=True, limiter=CapacityLimiter(1))
