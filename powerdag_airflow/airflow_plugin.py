@@ -7,6 +7,7 @@ from airflow.plugins_manager import AirflowPlugin
 from powerdag_airflow import listeners, plugin
 from powerdag_airflow.internals import dag_processor
 from powerdag_airflow.internals.middleware import TaskRequests
+from powerdag_airflow.timetables.assets import AssetOrPowerJobTimetable
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable
 
 
@@ -21,7 +22,7 @@ dag_processor.before_each_parse(_before_parse)
 
 class PowerDagPlugin(AirflowPlugin):
     name = "powerdag"
-    timetables = [PowerJobTimetable]
+    timetables = [PowerJobTimetable, AssetOrPowerJobTimetable]
     listeners = [listeners]
     fastapi_apps: list[Any] = plugin.FASTAPI_APPS
     fastapi_root_middlewares: list[Any] = [{"name": "powerdag", "middleware": TaskRequests}]

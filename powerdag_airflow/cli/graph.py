@@ -32,23 +32,51 @@ def _edges(plan: Plan) -> Iterator[tuple[str, str, str]]:
         yield task_id(edge.source), task_id(edge.target), side
 
 
+def _assets(plan: Plan) -> tuple[dict[str, str], list[tuple[str, str]]]:
+    """An id for each asset's name; and edges, from those that start the workflow and to those that it updates."""
+    ids: dict[str, str] = {}
+
+    def id_of(asset: object) -> str:
+        return ids.setdefault(str(asset), f"asset_{len(ids) + 1}")
+
+    roots = [task_id(node_id) for node_id in plan.steps if not plan.graph.parents[node_id]]
+    starters = plan.workflow.start_on.assets() if plan.workflow.start_on else ()
+    edges = [(id_of(asset), root) for asset in starters for root in roots]
+    edges += [(task_id(node_id), id_of(asset)) for node_id, step in plan.steps.items() for asset in step.outlets]
+    return ids, list(dict.fromkeys(edges))
+
+
+def _mermaid_text(text: str) -> str:
+    return re.sub(r"[^\w ().,?/-]", lambda mark: f"#{ord(mark[0])};", text)
+
+
+def _dot_text(text: str) -> str:
+    return re.sub(r'["\\]', r"\\\g<0>", plain(text)).replace("&", "&amp;").replace("\n", r"\n")
+
+
 def _mermaid(plan: Plan) -> Iterator[str]:
     shapes = {NodeType.JOB: '["{}"]', NodeType.DECISION: '{{"{}"}}', NodeType.NESTED_WORKFLOW: '[["{}"]]'}
     yield "flowchart LR"
     for node_id, step in plan.steps.items():
-        text = re.sub(r"[^\w ().,?/-]", lambda mark: f"#{ord(mark[0])};", _label(step))
+        text = _mermaid_text(_label(step))
         yield f"    {task_id(node_id)}{shapes[step.node.node_type].format(text)}"
     for source, target, side in _edges(plan):
         yield f"    {source} -->{f'|{side}|' if side else ''} {target}"
+    assets, edges = _assets(plan)
+    yield from (f'    {asset_id}[("{_mermaid_text(name)}")]' for name, asset_id in assets.items())
+    yield from (f"    {source} -.-> {target}" for source, target in edges)
 
 
 def _dot(plan: Plan) -> Iterator[str]:
     shapes = {NodeType.JOB: "box", NodeType.DECISION: "diamond", NodeType.NESTED_WORKFLOW: "box3d"}
     yield "digraph {\n    rankdir=LR"
     for node_id, step in plan.steps.items():
-        text = re.sub(r'["\\]', r"\\\g<0>", plain(_label(step))).replace("&", "&amp;").replace("\n", r"\n")
+        text = _dot_text(_label(step))
         style = "" if step.node.enable else ", style=dashed"
         yield f'    {task_id(node_id)} [label="{text}", shape={shapes[step.node.node_type]}{style}]'
     for source, target, side in _edges(plan):
         yield f"    {source} -> {target}" + (f' [label="{side}"]' if side else "")
+    assets, edges = _assets(plan)
+    yield from (f'    {asset_id} [label="{_dot_text(name)}", shape=cylinder]' for name, asset_id in assets.items())
+    yield from (f"    {source} -> {target} [style=dotted]" for source, target in edges)
     yield "}"

@@ -33,6 +33,8 @@ _HELP = {
     "processorInfo": "A script, module:function, or a class name, depending on processorType.",
     "instanceRetryNum": "Attempts after the first.",
     "instanceTimeLimit": "Milliseconds for each attempt; zero or less means no limit.",
+    "outlets": "The assets that a success updates: names, URIs, or objects with both.",
+    "startOn": 'Assets whose updates start the workflow: all of a list, or {"any": [...]}.',
     "airflow": "Plain Airflow settings.",
 }
 

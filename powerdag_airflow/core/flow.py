@@ -6,7 +6,7 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,6 +43,8 @@ class Ref:
 
 
 After = Ref | Iterable[Ref]
+Assets = str | Mapping[str, Any] | Sequence[str | Mapping[str, str]]
+"""As a file has them."""
 
 
 class Flow:
@@ -55,10 +57,11 @@ class Flow:
         pools: Mapping[str, int] | None = None,
         time_limit: float = 0,
         continue_on_failure: bool = False,
+        start_on: Assets = (),
     ) -> None:
         self._workflow = Workflow.model_validate(
             {"wfName": name, "dag": DeclaredGraph(), "pools": pools, "timeLimit": _milliseconds(time_limit)}
-            | {"continueOnFailure": continue_on_failure}
+            | {"continueOnFailure": continue_on_failure, "startOn": start_on}
         )
         self._steps: dict[int, Step] = {}
         self._edges: list[Edge] = []
@@ -79,6 +82,7 @@ class Flow:
         time_limit: float = 0,
         pool: str = "",
         process: bool = False,
+        outlets: Assets = (),
     ) -> Ref:
         """A plain or async function of one argument, `ctx`."""
         if not callable(function):
@@ -97,7 +101,8 @@ class Flow:
             )
         job, text = self._jobs[key], compact(params)
         name = name or getattr(function, "__name__", "")
-        step = self._add(after, name, {"nodeParams": text, "skipWhenFailed": skip_when_failed}, job=job, params=text)
+        fields = {"nodeParams": text, "skipWhenFailed": skip_when_failed, "outlets": outlets}
+        step = self._add(after, name, fields, job=job, params=text)
         step.function, step.pool = function, pool_of(job, self._workflow.pools)
         return Ref(self, step.node.node_id)
 
@@ -126,11 +131,12 @@ class Flow:
         skip_when_failed: bool = False,
         isolate_context: bool = False,
         time_limit: float = 0,
+        outlets: Assets = (),
     ) -> Ref:
         """Another flow, as it stands now."""
         plan = child.plan()
-        fields = {"nodeType": NodeType.NESTED_WORKFLOW, "skipWhenFailed": skip_when_failed}
-        fields |= {"isolateContext": isolate_context, "timeLimit": _milliseconds(time_limit)}
+        fields: dict[str, Any] = {"nodeType": NodeType.NESTED_WORKFLOW, "skipWhenFailed": skip_when_failed}
+        fields |= {"isolateContext": isolate_context, "timeLimit": _milliseconds(time_limit), "outlets": outlets}
         return Ref(self, self._add(after, name or plan.workflow.wf_name, fields, child=plan).node.node_id)
 
     def _add(self, after: After, name: str, fields: dict[str, Any], **parts: Any) -> Step:

@@ -12,6 +12,7 @@ from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
+    from powerdag_airflow.core.model.assets import AssetName
     from powerdag_airflow.core.rules import Plan
     from powerdag_airflow.operators.task_attempt import TaskAttempt
 
@@ -44,6 +45,8 @@ class SubWorkflowOperator(NodeOperator):
     child_plan: Plan | None = None
     """Set by the translator. With it, the child can run inside this task: when fused, or with no scheduler."""
     fused = False
+    own_outlets: tuple[AssetName, ...] = ()
+    """When fused, `outlets` also has those of the nodes inside."""
     child_run_id = ""
 
     def __init__(
@@ -75,6 +78,17 @@ class SubWorkflowOperator(NodeOperator):
         plan = self.child_plan or self._find_plan()
         limit = calling.shortest((self.time_limit or 0) * 1000, plan.workflow.time_limit)
         return inline_child.run(attempt, plan, limit, "", flows_back=not self.isolate_context)
+
+    def passed(self, attempt: TaskAttempt, result: Any) -> None:
+        """Airflow is about to record an event for each outlet, so those of the nodes that did not succeed must go."""
+        if self.fused and self.child_plan and self.outlets:
+            from powerdag_airflow.operators import assets
+            from powerdag_airflow.runs import inner
+            from powerdag_airflow.runs.messages import InnerRows, ReadInner
+
+            report = inner.report_of(attempt.run.ask(ReadInner(), InnerRows).rows, self.child_plan)
+            inside = assets.updated_in(self.child_plan, report) if report else ()
+            self.outlets = assets.as_assets([*self.own_outlets, *inside])
 
     def after_child(self, attempt: TaskAttempt, event: dict[str, Any], deadline: float | None) -> Any:
         from powerdag_airflow.operators import child_run

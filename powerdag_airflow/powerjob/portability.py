@@ -18,6 +18,8 @@ def job_faults(job: Job) -> Iterator[str]:
         yield f"{job.processor_info} is Python, which PowerJob's workers cannot run"
     if job.interpolate:
         yield 'PowerJob has no "interpolate"'
+    if job.outlets:
+        yield 'PowerJob has no "outlets"'
     if job.timezone:
         yield 'PowerJob has no "timezone" for a job'
     yield from _parameter_faults(job, job.job_params)
@@ -34,6 +36,8 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
     workflow = plan.workflow
     if workflow.continue_on_failure:
         yield 'PowerJob has no "continueOnFailure"'
+    if workflow.start_on:
+        yield 'PowerJob has no "startOn"'
     if workflow.time_expression_type is TimeExpressionType.CRON and len(workflow.time_expression.split()) < 6:
         yield "PowerJob reads only Quartz cron expressions, of six or seven fields"
     if workflow.time_expression.strip() and workflow.timezone and not clock.agrees_with(workflow.timezone):
@@ -42,6 +46,8 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
         node = step.node
         if step.job:
             yield from (f"node {node_id}: {fault}" for fault in _parameter_faults(step.job, node.node_params))
+        if node.outlets:
+            yield f'node {node_id}: PowerJob has no "outlets"'
         if node.isolate_context:
             yield f'node {node_id}: PowerJob has no "isolateContext"'
         if step.child and any(each.node_type is NodeType.NESTED_WORKFLOW for each in step.child.graph.nodes.values()):

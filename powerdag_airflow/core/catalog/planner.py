@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from powerdag_airflow.core import decisions, limits
+from powerdag_airflow.core import decisions, limits, processors
 from powerdag_airflow.core.catalog import advice
 from powerdag_airflow.core.catalog.declared import Findings, declared_workflow
 from powerdag_airflow.core.catalog.faults import Fault, id_of
@@ -136,7 +136,8 @@ class Planner:
             for warning in warnings:
                 findings.warn(f"{label}: {warning}", node)
         name = node.node_name or (job and job.job_name) or task_id(node.node_id)
-        return Step(node, name, params, job, folders=checked.folders, pool=pool)
+        outlets = processors.outlets_of(job, params) if job and node.enable and not faults else ()
+        return Step(node, name, params, job, folders=checked.folders, pool=pool, outlets=outlets)
 
     def _child(self, found: Entry, node: Node) -> Plan | None:
         if not node.enable:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from powerdag_airflow.core.model.assets import Assets, StartOn
 from powerdag_airflow.core.model.fields import (
     AnyCase,
     DispatchStrategy,
@@ -103,6 +104,7 @@ class Job(JobOrWorkflow):
     retry_backoff: float = Field(default=1, ge=1, le=100)
     pool: str = ""
     process: Flag = False
+    outlets: Assets = ()
     timezone: str = ""  # The planner fills in the workflow's, for the jobs that use one.
 
 
@@ -122,6 +124,7 @@ class Node(FileModel):
     execution: Execution | None = None
     isolate_context: Flag = False
     time_limit: int = 0
+    outlets: Assets = ()
     airflow: Settings | None = None
 
 
@@ -155,6 +158,7 @@ class Workflow(JobOrWorkflow):
     time_limit: int = 0
     pools: dict[str, Size] = {}
     alarms: tuple[Settings, ...] = ()
+    start_on: StartOn = None
 
     @classmethod
     def spelling(cls, key: str) -> str:

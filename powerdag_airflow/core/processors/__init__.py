@@ -6,13 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pydantic import ValidationError
+
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.core.model import ExecuteType, Job, ProcessorType
+from powerdag_airflow.core.model import ExecuteType, Job, Node, ProcessorType
+from powerdag_airflow.core.model.assets import AssetName
 from powerdag_airflow.core.processors import functions, interpolation, official, parameters
 from powerdag_airflow.core.processors.folders import Folders
+from powerdag_airflow.core.validation import explain
 
-__all__ = ["check", "load", "only_native", "operator_of", "place", "uses_timezone"]
+__all__ = ["check", "load", "only_native", "operator_of", "outlets_of", "place", "uses_timezone"]
 
 _ELSEWHERE = '"runOn": "workers" (Java workers, through `powerdag gateway`) or "runOn": "server" (a PowerJob server)'
 
@@ -68,7 +72,20 @@ def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
 
 def operator_of(job: Job, params: str, folders: Folders) -> tuple[Any, dict[str, Any]]:
     """The class of an Airflow-operator job, and its arguments."""
-    return functions.load(_operator_reference(job), folders), _operator_arguments(params)
+    arguments = _operator_arguments(params)
+    arguments.pop("outlets", None)  # They are on the node's task.
+    return functions.load(_operator_reference(job), folders), arguments
+
+
+def outlets_of(job: Job, params: str) -> tuple[AssetName, ...]:
+    """The assets that a job updates, with those among an operator's arguments. Raises BadInput."""
+    if job.processor_type is not ProcessorType.OPERATOR:
+        return job.outlets
+    given = {"nodeId": 0, "outlets": _operator_arguments(params).get("outlets")}
+    try:
+        return job.outlets + Node.model_validate(given).outlets
+    except ValidationError as error:
+        raise BadInput("; ".join(explain(error, ""))) from None
 
 
 def _check_remote(job: Job) -> None:

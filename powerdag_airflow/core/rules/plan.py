@@ -13,6 +13,7 @@ from powerdag_airflow.core import limits, masking
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, Node, ProcessorType, Workflow
+from powerdag_airflow.core.model.assets import AssetName
 from powerdag_airflow.core.rules import edits
 from powerdag_airflow.core.rules.graph import Graph
 
@@ -36,12 +37,15 @@ class Step:
     """The name and size of the pool that holds the job back: a named one, or its maxInstanceNum."""
     function: Callable[[JobContext], Any] | None = None
     """The job itself, in a graph built in code."""
+    outlets: tuple[AssetName, ...] = ()
+    """The assets that its success updates: the node's, its job's and its operator's."""
     id: int = field(init=False)
     is_job: bool = field(init=False)
     """Whether it is an enabled job. The engine reads these two for every node, and a model's fields are slow."""
 
     def __post_init__(self) -> None:
         self.id, self.is_job = self.node.node_id, self.job is not None and self.node.enable
+        self.outlets = (*self.node.outlets, *self.outlets) if self.node.enable else ()
 
     def secrets(self) -> set[str]:
         """The passwords in its parameters, and in its job's script where that is in `processorInfo`."""

@@ -4,11 +4,12 @@ import json
 from datetime import timedelta
 from typing import Any
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG, AssetAll, AssetAny, Param
 
-from powerdag_airflow.core.model import TimeExpressionType
+from powerdag_airflow.core.model import TimeExpressionType, Workflow
 from powerdag_airflow.core.model.settings import workflow_settings
 from powerdag_airflow.core.rules import Plan
+from powerdag_airflow.operators.assets import as_assets
 from powerdag_airflow.parsing.translator import text
 from powerdag_airflow.parsing.translator.tasks import add_tasks
 from powerdag_airflow.runs.outline import TAG, outline_of
@@ -30,12 +31,13 @@ def translate(plan: Plan, file: str = "") -> DAG:
     settings: dict[str, Any] = {
         "dag_display_name": text.line(workflow.wf_name) or plan.dag_id,
         "description": text.line(workflow.wf_description, 2000) or None,
-        "schedule": timetable,
+        "schedule": _with_assets(timetable, workflow),
         "catchup": False,
         "max_active_runs": min(workflow.max_wf_instance_num, NO_CAP) if workflow.max_wf_instance_num > 0 else NO_CAP,
         "dagrun_timeout": timedelta(milliseconds=workflow.time_limit) if workflow.time_limit > 0 else None,
         # With no schedule it runs only when asked, and paused it could not even be called as a child.
-        "is_paused_upon_creation": None if timetable else False,
+        # Nor does Airflow keep the updates of assets for a paused DAG.
+        "is_paused_upon_creation": None if timetable and not workflow.start_on else False,
         "auto_register": False,
     }
     if "doc_md" in given:
@@ -50,6 +52,17 @@ def translate(plan: Plan, file: str = "") -> DAG:
 
         notifications.attach(dag, plan)
     return dag
+
+
+def _with_assets(timetable: Any, workflow: Workflow) -> Any:
+    if not (workflow.start_on and workflow.enabled):
+        return timetable
+    condition = (AssetAll if workflow.start_on.all else AssetAny)(*as_assets(workflow.start_on.assets()))
+    if not timetable:
+        return condition
+    from powerdag_airflow.timetables.assets import AssetOrPowerJobTimetable
+
+    return AssetOrPowerJobTimetable(timetable=timetable, assets=condition)
 
 
 def _timetable(plan: Plan) -> Any:

@@ -8,7 +8,7 @@ from airflow.sdk import DAG, BaseOperator, TriggerRule
 from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.core.model.settings import task_settings
 from powerdag_airflow.core.rules import Plan, Step, task_id, tolerant
-from powerdag_airflow.operators import DecisionBranchOperator, JobOperator, SubWorkflowOperator
+from powerdag_airflow.operators import DecisionBranchOperator, JobOperator, SubWorkflowOperator, assets
 from powerdag_airflow.operators.job import retry_settings
 from powerdag_airflow.operators.node import JunctionOperator, NodeOperator
 from powerdag_airflow.operators.sub_workflow import FusedOperator
@@ -20,7 +20,8 @@ def add_tasks(dag: DAG, plan: Plan, defaults: dict[str, Any]) -> BaseOperator:
     """Returns the first task."""
     shared = {"dag": dag, "retries": 0, **defaults}
     if plan.workflow.execution == "fused":
-        fused = FusedOperator(task_id=FUSED_TASK, child_dag_id=plan.dag_id, **shared)
+        outlets = assets.as_assets(assets.declared_in(plan))
+        fused = FusedOperator(task_id=FUSED_TASK, child_dag_id=plan.dag_id, outlets=outlets, **shared)
         fused.child_plan, fused.from_file = plan, True
         return fused
 
@@ -68,6 +69,8 @@ def _task(plan: Plan, step: Step, settings: dict[str, Any]) -> BaseOperator:
         settings |= retry_settings(job) | task_settings(job.airflow) | ({"pool": step.pool[0]} if step.pool else {})
     elif step.child and step.child.workflow.wf_description:
         settings["doc_md"] = text.markdown(step.child.workflow.wf_description)
+    if outlets := [*step.outlets, *(assets.declared_in(step.child) if step.child and step.fused else ())]:
+        settings["outlets"] = assets.as_assets(outlets)
     operator = _operator(plan, step, settings | task_settings(node.airflow) if node.airflow else settings)
     operator.from_file, operator.node_name = True, step.name
     return operator
@@ -89,7 +92,7 @@ def _operator(plan: Plan, step: Step, settings: dict[str, Any]) -> NodeOperator:
                 skip_when_failed=node.skip_when_failed,
                 **settings,
             )
-            nested.child_plan, nested.fused = step.child, step.fused
+            nested.child_plan, nested.fused, nested.own_outlets = step.child, step.fused, step.outlets
             return nested
         case NodeType.DECISION:
             sides = plan.graph.sides[node.node_id]
