@@ -16,6 +16,7 @@ from urllib.parse import quote
 
 import httpx
 import psutil
+import sqlalchemy
 
 from powerdag_airflow.cli.init import FILES
 from powerdag_airflow.core.catalog import Catalog
@@ -258,6 +259,24 @@ class Airflow:
     def operate(self, dag_id, run_id, action, **options):
         """Stop, retry or mark a run through our REST API."""
         return self.api("POST", f"/powerdag/api/dags/{quote(dag_id)}/runs/{quote(run_id, safe='')}/{action}", **options)
+
+    def clear_tasks(self, dag_id, run_id, **which):
+        """By default, the failed ones."""
+        body = {"dry_run": False, "dag_run_id": run_id, **which}
+        self.api("POST", f"/api/v2/dags/{quote(dag_id)}/clearTaskInstances", json=body)
+
+    def clear_run(self, dag_id, run_id, **options):
+        self.api("POST", f"{self.run_url(dag_id, run_id)}/clear", json={"dry_run": False, **options})
+
+    def dump_database(self):
+        """Every row of every table, as text."""
+        url = self.env.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", f"sqlite:///{self.home}/airflow.db")
+        engine = sqlalchemy.create_engine(
+            url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sqlalchemy.NullPool
+        )
+        with engine.connect() as connection:
+            tables = sqlalchemy.inspect(connection).get_table_names()
+            return str([connection.exec_driver_sql(f'select * from "{table}"').all() for table in tables])
 
     def report(self, dag_id, run_id):
         return self.api("GET", f"/powerdag/api/dags/{quote(dag_id)}/runs/{quote(run_id, safe='')}")

@@ -13,7 +13,7 @@ import httpx
 import yaml
 
 from tests.airflow_stack import Airflow, free_port, tuned_settings
-from tests.postgres import Postgres
+from tests.mysql import MySQL
 from tests.programs import needs
 
 ROOT = Path(__file__).parents[2]
@@ -35,7 +35,7 @@ IMPATIENT = {
 class Cluster(Airflow):
     """Each service has a home and a temporary folder of its own, and is restarted when it exits, as Docker would."""
 
-    def __init__(self, folder, postgres, redis):
+    def __init__(self, folder, database, redis):
         services = {name: COMPOSE[name]["command"] for name in ("api-server", "scheduler", "dag-processor")}
         # Log servers listen on every interface.
         services["triggerer"] = [*COMPOSE["triggerer"]["command"], "--skip-serve-logs"]
@@ -43,12 +43,12 @@ class Cluster(Airflow):
             own = ["--skip-serve-logs", "--celery-hostname", name, "--concurrency", str(SLOTS)]
             services[name] = [*COMPOSE["worker"]["command"], *own]
         super().__init__(folder, IMPATIENT, services=services)
-        self.postgres = postgres
+        self.database = database
         values = {name: secrets.token_hex(32) for name in ("JWT_SECRET", "API_SECRET_KEY")}
         values |= {"FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()}
         values |= {"POSTGRES_PASSWORD": "", "REDIS_PASSWORD": "", "ADMIN_PASSWORD": self.passwords["admin"]}
         hosts = {
-            "airflow:@postgres:5432/airflow": postgres.uri.partition("//")[2],
+            "airflow:@postgres:5432/airflow": database.uri.partition("//")[2],
             ":@redis:6379": redis,
             "api-server:8080": f"127.0.0.1:{self.port}",
         }
@@ -56,6 +56,9 @@ class Cluster(Airflow):
             self.env[name] = Template(text.replace(":?run scripts/secrets", "")).substitute(values)
             for theirs, ours in hosts.items():
                 self.env[name] = self.env[name].replace(theirs, ours)
+        if isinstance(database, MySQL):
+            self.env["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = database.uri
+            self.env["AIRFLOW__CELERY__RESULT_BACKEND"] = f"db+{database.uri}"
         self.env |= tuned_settings()
         self.env["AIRFLOW__CORE__DAGS_FOLDER"] = str(self.dags)
         self._ended, self._changing = threading.Event(), threading.RLock()
@@ -92,7 +95,7 @@ class Cluster(Airflow):
 
 
 @contextmanager
-def cluster(folder):
+def cluster(folder, kind):
     port, password = free_port(), secrets.token_hex(8)
     command = [
         needs("redis-server"),
@@ -105,9 +108,9 @@ def cluster(folder):
         "--save",
         "",
     ]
-    with Postgres(max_connections=200) as postgres, subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
+    with kind(max_connections=200) as database, subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
         try:
-            with Cluster(folder, postgres, f":{password}@127.0.0.1:{port}") as airflow:
+            with Cluster(folder, database, f":{password}@127.0.0.1:{port}") as airflow:
                 yield airflow
         finally:
             redis.kill()

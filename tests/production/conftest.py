@@ -2,11 +2,13 @@ import shutil
 
 import pytest
 
+from tests.mysql import MySQL
+from tests.postgres import Postgres
 from tests.production.cluster import ROOT, cluster
 
 
-@pytest.fixture(scope="package")
-def airflow(tmp_path_factory):
-    with cluster(tmp_path_factory.mktemp("cluster")) as found:
+@pytest.fixture(scope="package", params=[Postgres, pytest.param(MySQL, marks=pytest.mark.slow)])
+def airflow(tmp_path_factory, request):
+    with cluster(tmp_path_factory.mktemp("cluster"), request.param) as found:
         shutil.copy(ROOT / "tests/sample_jobs.py", found.dags)
         yield found

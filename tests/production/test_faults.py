@@ -67,10 +67,10 @@ def test_a_service_is_killed(airflow, scene, service):
     scene.ends_right()
 
 
-def test_postgres_restarts(airflow, scene):
-    airflow.postgres.stop("immediate")
+def test_the_database_restarts(airflow, scene):
+    airflow.database.stop("immediate")
     scene.release()
-    airflow.postgres.start()
+    airflow.database.start()
     until(airflow.answers, "the API server")
     scene.ends_right()
 
