@@ -1,6 +1,7 @@
 """Makes Airflow's own buttons and time limits do what PowerJob's would. These run in the scheduler and API server."""
 
 import threading
+import time
 from typing import Any
 
 from airflow.listeners import hookimpl
@@ -10,9 +11,19 @@ from airflow.listeners import hookimpl
 def on_starting(component: Any) -> None:
     if hasattr(component, "job_type"):  # A task has none.
         from powerdag_airflow import preload  # noqa: F401
-        from powerdag_airflow.internals.watchdog import watch
+        from powerdag_airflow.internals import watchdog
+        from powerdag_airflow.notifications import courier
 
-        threading.Thread(target=watch, args=[component], name="powerdag-watchdog", daemon=True).start()
+        work = {"SchedulerJob": watchdog.watch, "DagProcessorJob": courier.send_couriers}
+
+        def begin() -> None:
+            # A job learns what kind it is only after it has told listeners that it starts.
+            while not component.job_type:
+                time.sleep(1)
+            if component.job_type in work:
+                work[component.job_type]()
+
+        threading.Thread(target=begin, name="powerdag", daemon=True).start()
 
 
 @hookimpl

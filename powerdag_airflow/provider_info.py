@@ -5,7 +5,13 @@ from typing import Any
 
 def get_provider_info() -> dict[str, Any]:
     hook = "powerdag_airflow.hooks.powerjob"
-    notifiers = ("webhook.WebhookNotifier", "mail.MailNotifier", "dingtalk.DingTalkNotifier")
+    notifiers = (
+        "webhook.WebhookNotifier",
+        "mail.MailNotifier",
+        "dingtalk.DingTalkNotifier",
+        "robots.WeComNotifier",
+        "robots.FeishuNotifier",
+    )
     return {
         "package-name": "powerdag-airflow",
         "name": "PowerDag",

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
+from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import compact
 from powerdag_airflow.core.model.fields import FileModel, Text
-from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.validation import summary
 
-STATUSES = (Status.FAILED, Status.SUCCEED, Status.STOPPED, Status.RUNNING)
+LATE = "LATE"
+EVENTS = ("FAILED", "SUCCEED", "STOPPED", "RUNNING", LATE)
 
 _SECRET_FIELDS = {"url", "webhook", "token", "accesstoken", "secret", "password"}
 
@@ -21,11 +23,11 @@ def _listed(value: object) -> object:
     return [part.strip() for part in re.split("[,;]", value) if part.strip()] if isinstance(value, str) else value
 
 
-def _status(value: object) -> Status:
+def _event(value: object) -> str:
     name = str(value).strip().upper()
-    if name not in STATUSES:
-        raise ValueError("should be one of " + ", ".join(STATUSES))
-    return Status(name)
+    if name not in EVENTS:
+        raise ValueError("should be one of " + ", ".join(EVENTS))
+    return name
 
 
 def _shaped(pattern: str, example: str, text: str) -> str:
@@ -43,7 +45,7 @@ Listed = BeforeValidator(_listed)
 class Channel(FileModel):
     model_config = ConfigDict(extra="forbid")
 
-    on: Annotated[tuple[Annotated[Status, BeforeValidator(_status)], ...], Listed] = (Status.FAILED,)
+    on: Annotated[tuple[Annotated[str, BeforeValidator(_event)], ...], Listed] = ("FAILED", LATE)
 
 
 class Webhook(Channel):
@@ -63,14 +65,20 @@ class DingTalk(Channel):
     at_mobiles: Annotated[tuple[Text, ...], Listed] = ()
 
 
+class ChatRobot(Channel):
+    type: Literal["wecom", "feishu"]
+    conn_id: ConnId
+
+
 class OwnNotifier(Channel):
     type: Literal["notifier"]
     notifier: ClassName
     args: dict[str, Any] = Field(default_factory=dict)
 
 
-AnyChannel = Webhook | Mail | DingTalk | OwnNotifier
+AnyChannel = Webhook | Mail | DingTalk | ChatRobot | OwnNotifier
 _KINDS: dict[str, type[AnyChannel]] = {"webhook": Webhook, "mail": Mail, "dingtalk": DingTalk, "notifier": OwnNotifier}
+_KINDS |= {"wecom": ChatRobot, "feishu": ChatRobot}
 
 
 def read(settings: dict[str, Any]) -> AnyChannel:
@@ -82,6 +90,8 @@ def read(settings: dict[str, Any]) -> AnyChannel:
         )
     if secret := next((key for key in settings if key.lower().replace("_", "") in _SECRET_FIELDS), None):
         raise BadInput(f'{kind} alarm: "{secret}" belongs in an Airflow connection; name that with "connId"')
+    if masking.secrets_in(compact(settings.get("args", ""))):  # They are stored with the DAG, for anyone to read.
+        raise BadInput(f'{kind} alarm: its "args" hold a password or token, which belongs in an Airflow connection')
     try:
         return _KINDS[kind].model_validate({**settings, "type": kind})
     except ValidationError as error:

@@ -22,14 +22,17 @@ from sqlalchemy.orm import Session
 
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.internals import dags, old_rows
+from powerdag_airflow.runs.formats import ALARMS
 from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.store import ENDED, Format1, RunFacts, RunStore, TaskFacts
 
-PIECE_CHARS = 2_000_000
+PIECE_CHARS = 4_000_000
 """A longer row is stored in pieces, since MySQL's column holds 16 MB. A full piece is followed by another."""
 KEYS_AT_ONCE = 500
+UNTIL_DELIVERED = datetime(2037, 12, 31, tzinfo=timezone.utc)
+"""When alarms expire. The table's index on that column finds them among all runs; MySQL holds no later year."""
 
-_ROWS: Any = TaskStateStoreModel.__table__
+ROWS: Any = TaskStateStoreModel.__table__
 _RUNS: Any = DagRun.__table__
 _FACTS = select(
     *(_RUNS.c[name] for name in ("id", "dag_id", "run_id", "state", "clear_number", "conf", "bundle_version")),
@@ -63,40 +66,48 @@ class DatabaseStore:
     def read(
         self, section: str, keys: Collection[str] | None = None, *, run_number: int | None = None
     ) -> dict[str, str]:
-        rows = select(_ROWS.c.key, _ROWS.c.value).where(self._in(section, run_number))
-        queries = [rows] if keys is None else [rows.where(_ROWS.c.key.in_(some)) for some in _batches(keys)]
+        rows = select(ROWS.c.key, ROWS.c.value).where(self._in(section, run_number))
+        queries = [rows] if keys is None else [rows.where(ROWS.c.key.in_(some)) for some in _batches(keys)]
         found = {key: text for query in queries for key, text in self.session.execute(query) if "#" not in key}
         for key in [key for key, text in found.items() if len(text) == PIECE_CHARS]:
             pieces = [found[key]]
             while len(pieces[-1]) == PIECE_CHARS:
-                pieces.append(self.session.execute(rows.where(_ROWS.c.key == f"{key}#{len(pieces)}")).one().value)
+                pieces.append(self.session.execute(rows.where(ROWS.c.key == f"{key}#{len(pieces)}")).one().value)
             found[key] = "".join(pieces)
-        return found
+        return {key: json.loads(text) for key, text in found.items()}
 
     def write(self, section: str, rows: Mapping[str, str]) -> None:
+        # As JSON text in ASCII, like Airflow's own rows. On MySQL the column takes no emoji.
+        escaped = {key: json.dumps(text) for key, text in rows.items()}
         pieces = {
             f"{key}#{start // PIECE_CHARS}" if start else key: text[start : start + PIECE_CHARS]
-            for key, text in rows.items()
+            for key, text in escaped.items()
             for start in range(0, len(text) + 1, PIECE_CHARS)
         }
         run, execute = self.facts, self.session.connection().execute
-        owner = {"dag_run_id": run.number, "dag_id": run.dag_id, "run_id": run.run_id, "task_id": _task_id(section)}
+        owner: dict[str, Any] = {
+            "dag_run_id": run.number,
+            "dag_id": run.dag_id,
+            "run_id": run.run_id,
+            "task_id": task_id_of(section),
+        }
+        owner |= {"expires_at": UNTIL_DELIVERED} if section == ALARMS else {}
         for keys in _batches(pieces):
-            existing = select(_ROWS.c.key, _ROWS.c.id).where(self._in(section), _ROWS.c.key.in_(keys))
+            existing = select(ROWS.c.key, ROWS.c.id).where(self._in(section), ROWS.c.key.in_(keys))
             ids: dict[str, int] = dict(execute(existing).tuples().all())
             if changed := [{"row_id": row_id, "value": pieces[key]} for key, row_id in ids.items()]:
-                execute(update(_ROWS).where(_ROWS.c.id == bindparam("row_id")), changed)
+                execute(update(ROWS).where(ROWS.c.id == bindparam("row_id")), changed)
             new = [owner | {"key": key, "value": pieces[key]} for key in keys if key not in ids]
             # One statement for all would pass MySQL's max_allowed_packet.
             for some in [new] if sum(len(pieces[key]) for key in keys) < PIECE_CHARS else ([row] for row in new):
                 if some:
-                    execute(insert(_ROWS), some)
+                    execute(insert(ROWS), some)
 
     def delete(self, section: str) -> None:
-        self.session.execute(delete(_ROWS).where(self._in(section)))
+        self.session.execute(delete(ROWS).where(self._in(section)))
 
     def _in(self, section: str, run_number: int | None = None) -> ColumnElement[bool]:
-        return and_(_ROWS.c.dag_run_id == (run_number or self.facts.number), _ROWS.c.task_id == _task_id(section))
+        return and_(ROWS.c.dag_run_id == (run_number or self.facts.number), ROWS.c.task_id == task_id_of(section))
 
     def encrypt(self, text: str) -> str:
         return get_fernet().encrypt(text.encode()).decode()
@@ -168,6 +179,11 @@ class DatabaseStore:
             dags.pin_like(self.session, run, parent.dag_run())
         self.session.flush()
 
+    def replace_note(self, old: str, new: str) -> None:
+        run = self.dag_run()
+        if (run.note or "") == old:
+            run.note = new
+
     def require_runnable(self, dag_id: str, called: str) -> None:
         dags.require_runnable(self.session, dag_id, called)
 
@@ -207,7 +223,7 @@ def facts_of(run: Any) -> RunFacts:
     )
 
 
-def _task_id(section: str) -> str:
+def task_id_of(section: str) -> str:
     return f"powerdag {section}"[:250]  # A task's own id has no space in it.
 
 

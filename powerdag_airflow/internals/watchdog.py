@@ -1,79 +1,81 @@
-"""Looks after the runs that no task will speak for soon: those whose workflow was edited, or whose file is gone."""
+"""Looks after the runs that no task will speak for soon: those that are late, were edited, or whose file is gone."""
 
 import logging
 import time
+from collections.abc import Callable
 from typing import Any
 
+from airflow.models import DagModel, DagRun, DagTag, TaskInstance
+from airflow.models.deadline import Deadline
+from airflow.utils.session import create_session
+from airflow.utils.state import DagRunState
+from sqlalchemy import Executable, select
+
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.internals.database import DatabaseStore
+from powerdag_airflow.internals.missing_files import NOTED_MISSING
+from powerdag_airflow.runs import announcing, ending
 from powerdag_airflow.runs.outline import TAG
+from powerdag_airflow.runs.stored_run import StoredRun
 
 log = logging.getLogger(__name__)
 
 SECONDS = 2
 FILE_GONE = "the workflow's file was deleted; put it back, and retry this run"
 
+_UNDER_WAY = (
+    select(DagRun.dag_id, DagRun.run_id)
+    .join(DagTag, DagTag.dag_id == DagRun.dag_id)
+    .where(DagTag.name == TAG, DagRun.state.in_(["queued", "running"]))
+)
+# The last columns of these two tell a new edit, or a new deadline, from one that has been seen to.
+_EDITED = (
+    _UNDER_WAY.join(DagRun.task_instances)
+    .where(TaskInstance.dag_version_id != DagRun.created_dag_version_id)
+    .add_columns(DagRun.id, TaskInstance.dag_version_id)
+    .distinct()
+)
+_LATE = _UNDER_WAY.join(Deadline, Deadline.dagrun_id == DagRun.id).where(Deadline.missed).add_columns(Deadline.id)
+# A DAG is also stale while its file is broken or unparsed. Its runs then go on when that has passed.
+_ORPHANED = _UNDER_WAY.join(DagModel, DagModel.dag_id == DagRun.dag_id).where(DagModel.is_stale, NOTED_MISSING)
 
-def watch(job: Any) -> None:
-    """A thread's work. A job learns what kind it is only after it has told listeners that it starts."""
-    checked: set[tuple[int, Any]] = set()
+
+def watch() -> None:
+    """A thread's work in the scheduler."""
+    edited: set[Any] = set()
+    late: set[Any] = set()
     while True:
         time.sleep(SECONDS)
-        if job.job_type != "SchedulerJob":
-            return
         try:
-            checked = _check_edited(checked)
-            _fail_orphans()
+            edited = _for_each(_EDITED, lambda run: None, skipping=edited)  # Opening a run takes an edit in.
+            late = _for_each(_LATE, announcing.late, skipping=late)
+            _for_each(_ORPHANED, _end_orphan, skipping=set())
         except Exception as error:
-            log.warning("Cannot look for runs whose workflow was edited or deleted: %s", error)
+            log.warning("Cannot look after the runs under way: %s", error)
 
 
-def _check_edited(checked: set[tuple[int, Any]]) -> set[tuple[int, Any]]:
-    """Opens each run once for each version of its DAG that is newer than the run."""
-    from airflow.models import DagRun, DagTag, TaskInstance
-    from airflow.utils.session import create_session
-    from sqlalchemy import select
-
-    from powerdag_airflow.internals.database import DatabaseStore
-    from powerdag_airflow.runs import ending
-
-    moved = select(DagRun.id, TaskInstance.dag_version_id, DagRun.dag_id, DagRun.run_id).distinct()
-    moved = moved.join(DagTag, DagTag.dag_id == DagRun.dag_id).join(DagRun.task_instances)
-    moved = moved.where(
-        DagTag.name == TAG, DagRun.state == "running", TaskInstance.dag_version_id != DagRun.created_dag_version_id
-    )
+def _for_each(query: Executable, change: Callable[[StoredRun], None], skipping: set[Any]) -> set[Any]:
     with create_session(scoped=False) as session:
-        found = session.execute(moved).all()
-        for number, version, dag_id, run_id in found:
-            if (number, version) not in checked and (store := DatabaseStore.find(session, dag_id, run_id, lock=True)):
-                with ending.changing(store):
-                    pass  # Opening it takes the edit in.
-                session.commit()
-    return {(number, version) for number, version, _, _ in found}
+        found = {tuple(row) for row in session.execute(query)}
+    for dag_id, run_id, *_ in found - skipping:
+        try:
+            with create_session(scoped=False) as session:
+                if store := DatabaseStore.find(session, dag_id, run_id, lock=True):
+                    with ending.changing(store) as run:
+                        change(run)
+        except BadInput:  # Somebody's own DAG has our tag.
+            continue
+    return found
 
 
-def _fail_orphans() -> None:
-    """Airflow's scheduler would leave them "running" for ever."""
-    from airflow.models import DagModel, DagRun, DagTag
-    from airflow.utils.session import create_session
-    from airflow.utils.state import DagRunState
-    from sqlalchemy import select
-
-    from powerdag_airflow.internals.database import DatabaseStore
-    from powerdag_airflow.internals.missing_files import NOTED_MISSING
-    from powerdag_airflow.runs import ending
-
-    # A DAG is also stale while its file is broken or unparsed. Its runs then go on when that has passed.
-    gone = select(DagModel.dag_id).join(DagTag).where(DagTag.name == TAG, DagModel.is_stale, NOTED_MISSING)
-    orphans = select(DagRun.dag_id, DagRun.run_id).where(
-        DagRun.state.in_(["queued", "running"]), DagRun.dag_id.in_(gone)
-    )
-    with create_session(scoped=False) as session:
-        for dag_id, run_id in session.execute(orphans).all():
-            if store := DatabaseStore.find(session, dag_id, run_id, lock=True):
-                with ending.changing(store) as run:
-                    states = {task.state for task in run.tasks.values()}
-                    if states <= {"success", "skipped"}:
-                        store.dag_run().set_state(DagRunState.SUCCESS)
-                    elif states.isdisjoint(("queued", "running", "deferred")):  # Those at work may finish first.
-                        ending.stop(run, FILE_GONE, is_failure=True)
-                        store.end_as_failed(at_once=True)
-                session.commit()
+def _end_orphan(run: StoredRun) -> None:
+    """Airflow's scheduler would leave it "running" for ever. The tasks that are at work may finish first."""
+    assert isinstance(run.store, DatabaseStore)
+    states = {task.state for task in run.tasks.values()}
+    if states <= {"success", "skipped"}:
+        run.store.dag_run().set_state(DagRunState.SUCCESS)
+        run.facts = run.facts._replace(state="success")
+        announcing.ended(run)
+    elif states.isdisjoint(("queued", "running", "deferred")):
+        ending.stop(run, FILE_GONE, is_failure=True)
+        run.store.end_as_failed(at_once=True)

@@ -1,5 +1,1 @@
-"""Alarms, as Airflow notifiers. docs/alarms.md describes them."""
-
-from powerdag_airflow.notifications.callbacks import attach
-
-__all__ = ["attach"]
+"""The channels of alarms, as Airflow notifiers. docs/alarms.md describes them."""

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, cast
 
 import httpx
-from airflow.sdk import BaseNotifier
-from airflow.sdk.configuration import conf
+from airflow.sdk import BaseNotifier, conf
 
 from powerdag_airflow.core.errors import PowerDagError
 from powerdag_airflow.core.report import Status
-from powerdag_airflow.notifications.alarm import Alarm
+from powerdag_airflow.runs.alarm import Alarm
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -22,6 +21,10 @@ _STATUSES = {"success": Status.SUCCEED, "failed": Status.FAILED}
 
 class NotSent(PowerDagError):
     """A channel did not take an alarm. The message holds no address, since one may hold a token."""
+
+
+class MaybeSent(NotSent):
+    """Another try could deliver the alarm twice."""
 
 
 class AlarmNotifier(BaseNotifier):
@@ -51,14 +54,19 @@ def bare_alarm(context: Context) -> Alarm:
         workflow_name=dag.dag_display_name,
         start=run.start_date.timestamp() if run and run.start_date else None,
         end=run.end_date.timestamp() if run and run.end_date else None,
-        base_url=conf.get("api", "base_url", fallback=None) or "",
+        base_url=base_url(),
     )
 
 
+def base_url() -> str:
+    return conf.get("api", "base_url", fallback=None) or ""
+
+
 def post(url: httpx.URL, body: dict[str, Any], **options: Any) -> httpx.Response:
-    """One try only: a second could deliver the alarm twice."""
     try:
         response = httpx.post(url, json=body, timeout=TIMEOUT_SECONDS, **options)
+    except httpx.ReadTimeout:
+        raise MaybeSent(f"{url.host} took the alarm and gave no answer") from None
     except httpx.HTTPError as error:
         raise NotSent(f"no answer from {url.host} ({type(error).__name__})") from None
     if not response.is_success:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from airflow.sdk import Connection
 
 from powerdag_airflow.core import connections
-from powerdag_airflow.notifications.alarm import Alarm
 from powerdag_airflow.notifications.base import AlarmNotifier, NotSent, post
+from powerdag_airflow.runs.alarm import Alarm
 
 HOST = "https://oapi.dingtalk.com"
 

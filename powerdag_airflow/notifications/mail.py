@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from airflow.providers.smtp.hooks.smtp import SmtpHook
 
-from powerdag_airflow.notifications.alarm import Alarm
 from powerdag_airflow.notifications.base import AlarmNotifier
+from powerdag_airflow.runs.alarm import Alarm
 
 
 class MailNotifier(AlarmNotifier):

@@ -3,8 +3,8 @@
 from airflow.sdk import Connection
 
 from powerdag_airflow.core import connections
-from powerdag_airflow.notifications.alarm import Alarm
 from powerdag_airflow.notifications.base import AlarmNotifier, post
+from powerdag_airflow.runs.alarm import Alarm
 
 
 class WebhookNotifier(AlarmNotifier):

@@ -29,7 +29,8 @@ def visible_outline(outline: Outline, visitor: Visitor) -> Outline:
         shown = child and visitor.may(VIEW, child["dagId"])
         return {**node, "child": visible_outline(child, visitor) if child and shown else None}
 
-    return {**outline, "nodes": [visible(node) for node in outline["nodes"]]}
+    without_alarms = {key: value for key, value in outline.items() if key != "alarms"}  # They name people.
+    return without_alarms | {"nodes": [visible(node) for node in outline["nodes"]]}
 
 
 def node_of(report: Report, node_id: int) -> NodeReport:

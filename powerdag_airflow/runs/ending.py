@@ -12,7 +12,7 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import blocks, records
 from powerdag_airflow.core.rules.progress import STOPPED, TIMED_OUT
-from powerdag_airflow.runs import following
+from powerdag_airflow.runs import announcing, following
 from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.store import BEGUN, ENDED, RunStore
 from powerdag_airflow.runs.stored_run import StoredRun
@@ -75,6 +75,7 @@ def stop(run: StoredRun, reason: str = STOPPED, *, is_failure: bool = False) -> 
     if not run.head.stopped:
         _interrupt(run, reason, is_failure, {name for name, task in run.tasks.items() if task.state not in ENDED})
         run.store.end_as_failed(at_once=False)
+        announcing.ended(run)
 
 
 def after_airflow_ended(store: RunStore, by: Literal["tasks", "hand", "time limit"]) -> StoredRun:
@@ -93,6 +94,7 @@ def after_airflow_ended(store: RunStore, by: Literal["tasks", "hand", "time limi
     run.head.failed = failed
     for record in run.records.values():
         run.release_child(record)
+    announcing.ended(run, marked_failed=failed and by == "hand")
     save(run)
     return run
 

@@ -46,6 +46,7 @@ def take_in_clears(run: StoredRun, *, restarted: bool = False) -> None:
                 run.drop_work(task_id)
     head.clear_number, head.cleared_at = run.facts.clear_number, time()
     head.failed, head.stopped, head.stop_is_failure = False, "", False
+    head.announced = [event for event in head.announced if event == Status.RUNNING]
 
 
 def _was_cleared(record: TaskRecord, task: TaskFacts | None) -> bool:

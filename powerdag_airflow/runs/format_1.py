@@ -40,6 +40,7 @@ def read(
     marks = marks if isinstance(marks, dict) and marks.get("run") == facts.run_id else {}
     head.parent = tuple(marks["parent"]) if marks.get("parent") else None
     head.clear_number = facts.clear_number
+    head.announced = [Status.RUNNING] if old.xcoms or facts.clear_number else []
     head.failed = facts.state == "failed" or marks.get("ended") == facts.clear_number - 1 >= 0
     if marks.get("ended") == facts.clear_number:
         head.stopped, head.stop_is_failure = marks.get("stopped", ""), marks.get("failed", False)

@@ -5,6 +5,7 @@
 | `run` | `head`, `start`, `task/<task_id>` | RunHead, RunStart, TaskRecord |
 | `outline` | `outline` | The workflow's shape, as the run follows it |
 | `values` | A random name | StoredValue |
+| `alarms` | A random name | PendingAlarm, until it is delivered |
 | `inside <task_id>` | `<run>/<node>` | InnerRecord, for a graph that runs inside that task |
 """
 
@@ -16,12 +17,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.report import NodeReport
+from powerdag_airflow.runs.alarm import Alarm
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 FORMAT = 2
-RUN, OUTLINE, VALUES = "run", "outline", "values"
+RUN, OUTLINE, VALUES, ALARMS = "run", "outline", "values", "alarms"
 HEAD, START, TASK = "head", "start", "task/"
 
 
@@ -62,6 +64,10 @@ class RunHead(Row):
     """Why it was stopped."""
     stop_is_failure: bool = False
     """No person asked for that stop, so the run shows as FAILED."""
+    announced: list[str] = []
+    """The events that alarms have told of. A clear keeps only the run's start."""
+    note: str = ""
+    """What we last wrote as the run's note. Any other note is a person's."""
 
 
 class RunStart(Row):
@@ -102,3 +108,11 @@ class StoredValue(Row):
     shown: str
     sealed: str = ""
     """The whole `Value`, encrypted, if `shown` has a password hidden."""
+
+
+class PendingAlarm(Row):
+    alarm: Alarm
+    channel: dict[str, Any]
+    """Its entry in the workflow's "alarms"."""
+    first_try: float | None = None
+    next_try: float = 0

@@ -28,7 +28,7 @@ def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[st
     """`inside` is the task that runs the whole graph, if one does."""
     workflow = plan.workflow
     inside = inside or (FUSED_TASK if workflow.execution == "fused" else None)
-    outline = {
+    outline: dict[str, Any] = {
         "dagId": plan.dag_id,
         "name": workflow.wf_name or plan.dag_id,
         "description": workflow.wf_description,
@@ -39,6 +39,12 @@ def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[st
         "nodes": [_node(plan, step, inside) for step in plan.steps.values()],
         "edges": [{"from": str(e.source), "to": str(e.target), "property": e.property} for e in plan.graph.edges],
     }
+    if workflow.alarms:
+        schedule = {
+            "timeExpressionType": workflow.time_expression_type.value,
+            "timeExpression": workflow.time_expression,
+        }
+        outline["alarms"] = {"channels": workflow.alarms, "appId": workflow.app_id, **schedule}
     pools = dict(step.pool for step in plan.steps.values() if step.pool and not inside)
     return outline | {"pools": pools} if pools else outline
 

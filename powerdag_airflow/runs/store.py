@@ -88,6 +88,9 @@ class RunStore(Protocol):
     def clear_tasks(self, task_ids: Collection[str], parent: RunStore | None) -> None:
         """And queue the run again, on the version of the files that its `parent` has, or else the latest."""
 
+    def replace_note(self, old: str, new: str) -> None:
+        """Unless the run has another note than `old`."""
+
     # Other runs.
 
     def other(self, dag_id: str, run_id: str, *, lock: bool = False) -> RunStore | None: ...

@@ -25,6 +25,8 @@ class Web(BaseHTTPRequestHandler):
         self.send_response(500 if url.path == "/broken" else 200)
         self.end_headers()
         answer = {"errcode": 310000, "errmsg": "sign not match"} if url.path == "/refuse" else {"errcode": 0}
+        if self.server.refusals:  # As the robots say that their limit is spent.
+            self.server.refusals, answer = self.server.refusals - 1, {"errcode": 45009, "code": 11232}
         self.wfile.write(json.dumps(answer).encode())
 
     def log_message(self, *_):
@@ -49,7 +51,7 @@ class Smtp(socketserver.StreamRequestHandler):
 @contextmanager
 def serving(handler):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
-        server.received, server.closing = [], threading.Event()
+        server.received, server.closing, server.refusals = [], threading.Event(), 0
         server.port = server.server_address[1]
         server.url = f"http://127.0.0.1:{server.port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -1,4 +1,4 @@
-"""From a DAG's callbacks to mock servers. Only the run's report is given; test_live.py reads a real one."""
+"""From a run in memory to mock servers. tests/on_airflow/test_alarms_and_schedules.py has the real courier."""
 
 import base64
 import hashlib
@@ -11,14 +11,15 @@ from types import SimpleNamespace
 from typing import ClassVar
 
 import pytest
-from airflow.sdk import DAG, BaseNotifier, BaseOperator
+from airflow.sdk import DAG, BaseNotifier
 
-from powerdag_airflow import notifications
-from powerdag_airflow.core import catalog
-from powerdag_airflow.core.report import NodeReport, Report, Status
-from powerdag_airflow.notifications import base, delivery
+from powerdag_airflow.notifications import base, courier
 from powerdag_airflow.notifications.webhook import WebhookNotifier
+from powerdag_airflow.runs import announcing, ending
+from powerdag_airflow.runs.formats import ALARMS, PendingAlarm
+from tests.builders import JOBS, graph, job, nested
 from tests.notifications.mocks import Smtp, Web, serving
+from tests.runs.conftest import airflow as airflow
 
 START = datetime(2030, 1, 1, tzinfo=timezone.utc)
 HOOK = {"type": "webhook", "connId": "hook"}
@@ -62,57 +63,49 @@ def smtp(connect):
 
 
 @pytest.fixture
-def build(tmp_path):
-    def build(*alarms, name="Nightly", params="", child_alarms=(), script="true"):
-        nodes = [{"nodeId": 1, "jobId": 1, "nodeName": "copy", "nodeParams": params}]
-        nested = {"nodeId": 2, "nodeType": 3, "jobId": 8, "nodeName": "load"}
-        workflows = [
-            {"id": 7, "appId": 3, "wfName": name, "alarms": alarms, "dag": {"nodes": [*nodes, nested]}},
-            {"id": 8, "wfName": "Child", "alarms": child_alarms, "dag": {"nodes": nodes}},
-        ]
-        job = {"id": 1, "processorType": "SHELL", "processorInfo": script}
-        path = tmp_path / "etl.json"
-        path.write_text(json.dumps({"workflows": workflows, "jobs": [job]}))
-        dag = DAG("etl_7")
-        BaseOperator(task_id="node_1", dag=dag)
-        notifications.attach(dag, catalog.load(path, "7"))
-        return dag
+def start(airflow):
+    """Starts a run of a job, then a child. By default the job fails."""
 
-    return build
+    def start(*alarms, name="Nightly", child_alarms=(), child=None, nesting=None, init_params=None, **params):
+        params = params or {"fail": 9, "error": "disk full"}
+        nodes = [
+            job(1, {"nodeName": "copy"}, journal=airflow.folder / "first", **params),
+            nested(2, 8, nodeName="load", **nesting or {}),
+        ]
+        inner = job(1, {"nodeName": "copy"}, **child or {})
+        workflows = [
+            {"id": 7, "appId": 3, "wfName": name, "alarms": alarms, "dag": graph(nodes)},
+            {"id": 8, "wfName": "Child", "alarms": child_alarms, "dag": graph([inner])},
+        ]
+        airflow.add("etl", {"workflows": workflows, "jobs": JOBS})
+        return airflow.trigger("etl_7", init_params)
+
+    return start
 
 
 @pytest.fixture
-def end(mocker):
-    def end(dag, report, state=None):
-        mocker.patch.object(delivery.callback_report, "fetch", side_effect=[report])
-        state = state or ("success" if report.status is Status.SUCCEED else "failed")
-        context = context_of(dag, state) | {"reason": "timed_out"}
-        for callback in (dag.on_success_callback if state == "success" else dag.on_failure_callback) or ():
-            callback(context)
+def deliver(airflow, mocker):
+    """Lets the runs end, and tries each alarm that they owe once. Returns those that are to be tried again."""
+    mocker.patch.object(courier.outbox, "expose_team_connections")
+    mocker.patch.object(courier.outbox, "callback_context", return_value={})
 
-    return end
+    def deliver(*, end=True):
+        if end:
+            airflow.run_until()
+        rows = [row for run in airflow.runs.values() for row in run.sections.pop(ALARMS, {}).values()]
+        return list(filter(None, (courier.attempt(PendingAlarm.load(row), 0) for row in rows)))
 
-
-def context_of(dag, state):
-    return {"dag": dag, "run_id": "r+1", "dag_run": SimpleNamespace(state=state, start_date=START, end_date=START)}
-
-
-def failed(result="disk full", **fields):
-    return Report(Status.FAILED, result, nodes={1: NodeReport(Status.FAILED, result)}, failed_node=1, **fields)
+    return deliver
 
 
-def above(child, status=Status.FAILED):
-    return Report(status, child.result, nodes={2: NodeReport(child.status, child=child)}, failed_node=2)
+def told(web, *fields):
+    return [tuple(request.body.get(name) for name in fields) for request in web.received]
 
 
-def test_no_alarms_means_no_callbacks(build):
-    dag = build()
-    assert not (dag.has_on_failure_callback or dag.has_on_success_callback or dag.tasks[0].on_execute_callback)
-
-
-def test_a_webhook_gets_powerjobs_fields_once(build, end, web, monkeypatch):
+def test_a_webhook_gets_powerjobs_fields_once(start, deliver, web, monkeypatch):
     monkeypatch.setenv("AIRFLOW__API__BASE_URL", "https://airflow.example.com/")
-    end(build(HOOK, {**HOOK, "on": ["FAILED", "STOPPED"]}), failed())
+    start(HOOK, {**HOOK, "on": ["FAILED", "STOPPED"]})
+    assert deliver() == []
     (request,) = web.received
     assert 0 < request.body.pop("wfInstanceId") < 2**53
     assert request.body == {
@@ -120,60 +113,68 @@ def test_a_webhook_gets_powerjobs_fields_once(build, end, web, monkeypatch):
         "workflowId": 7,
         "workflowName": "Nightly",
         "status": 3,
-        "result": "disk full",
-        "actualTriggerTime": 1893456000000,
-        "finishedTime": 1893456000000,
+        "result": "middle job failed: node 1 (copy): RuntimeError: disk full",
+        "actualTriggerTime": 1000,
         "timeExpressionType": 1,
         "statusName": "FAILED",
         "dagId": "etl_7",
-        "runId": "r+1",
+        "runId": "manual_0",
         "failedNode": "copy (node 1)",
-        "url": "https://airflow.example.com/dags/etl_7/runs/r%2B1",
+        "url": "https://airflow.example.com/dags/etl_7/runs/manual_0",
     }
 
 
-@pytest.mark.parametrize(("status", "code"), [(Status.STOPPED, 10), (Status.SUCCEED, 4)])
-def test_other_endings_are_told_only_if_asked(build, end, web, status, code):
-    end(build(HOOK), Report(status))
-    end(build({**HOOK, "on": [status]}), failed())
-    assert web.received == []
-    end(build({**HOOK, "on": [status]}), Report(status))
-    assert [request.body["status"] for request in web.received] == [code]
+def test_each_event_is_told_once_and_only_if_asked(airflow, start, deliver, web):
+    run = start({**HOOK, "on": "RUNNING,STOPPED,SUCCEED,LATE"}, fail=1)
+    airflow.finish(run)
+    airflow.retry(run)
+    airflow.pause_at(run, "node_1")
+    for _ in range(2):
+        with ending.changing(run) as stored:
+            announcing.late(stored)
+    airflow.stop(run)
+    airflow.finish(run)
+    airflow.mark_run_failed(run)
+    airflow.retry(run)
+    deliver()
+    assert told(web, "statusName", "status") == [("RUNNING", 2), ("LATE", 2), ("STOPPED", 10), ("SUCCEED", 4)]
+    assert web.received[1].body["result"] == "still running: copy"
 
 
-def test_a_start_is_told_once_however_often_the_task_runs(build, web):
-    dag, kept = build({**HOOK, "on": "RUNNING"}), {}
-    context = context_of(dag, "running") | {"task_state_store": SimpleNamespace(get=kept.get, set=kept.__setitem__)}
-    for callback in dag.tasks[0].on_execute_callback * 2:
-        callback(context)
-    assert [request.body["status"] for request in web.received] == [2]
+def test_a_run_that_is_marked_as_failed_or_passes_its_limit_says_so(airflow, start, deliver, web):
+    marked, late = start(HOOK, result=1), airflow.trigger("etl_7")
+    for run, by in ((marked, "hand"), (late, "time limit")):
+        airflow.pause_at(run, "node_1")
+        airflow.mark_run_failed(run, by)
+    airflow.mark_run_failed(marked)
+    deliver()
+    assert told(web, "status", "result") == [(3, "the run was marked as failed"), (3, "instance execute timeout")]
 
 
-@pytest.mark.parametrize("report", [Report(Status.RUNNING), RuntimeError("the API server is down")])
-def test_a_failure_that_the_report_does_not_explain_is_still_told(build, end, web, report):
-    end(build(HOOK), report, state="failed")
-    assert [(each.body["status"], each.body["result"]) for each in web.received] == [
-        (3, "Airflow failed the run: timed_out")
-    ]
+def test_the_alarm_needs_no_file(airflow, start, deliver, web):
+    run = start(HOOK)
+    airflow.pause_at(run, "node_1")
+    (airflow.folder / "etl.json").unlink()
+    deliver()
+    assert told(web, "status") == [(3,)]
 
 
-def test_a_child_with_a_run_of_its_own_tells_of_itself(build, end, web):
-    report = above(failed())
-    report.nodes[2].child = Report(dag_id="etl_8", run_id="child_run")
-    end(build(HOOK, child_alarms=[HOOK]), report)
-    assert [request.body["failedNode"] for request in web.received] == ["load (node 2)"]
+@pytest.mark.parametrize(("execution", "failed_node"), [("tasks", "load (node 2)"), ("fused", "load > copy (node 1)")])
+def test_a_child_and_its_parent_each_tell_their_own_channels(start, deliver, web, execution, failed_node):
+    start(HOOK, child_alarms=[HOOK], child={"fail": 1}, nesting={"execution": execution}, result=1)
+    deliver()
+    assert told(web, "workflowId", "failedNode") == [(7, failed_node), (8, "copy (node 1)")]
 
 
-def test_a_parent_names_the_node_inside_a_fused_child(build, end, web):
-    end(build(HOOK), above(failed()))
-    assert [request.body["failedNode"] for request in web.received] == ["load > copy (node 1)"]
-
-
-def test_a_fused_child_is_told_of_by_its_parent_but_not_again_after_a_retry(build, end, web):
-    dag = build(child_alarms=[HOOK])
-    end(dag, above(failed(end=START.timestamp() + 1), Status.SUCCEED))
-    end(dag, above(failed(end=START.timestamp() - 1), Status.SUCCEED))
-    assert [(each.body["workflowId"], each.body["status"]) for each in web.received] == [(8, 3)]
+def test_a_fused_child_that_may_fail_is_told_of_but_not_again_after_a_clear(airflow, start, deliver, web, mocker):
+    run = start(
+        child_alarms=[HOOK], child={"fail": 1}, nesting={"execution": "fused", "skipWhenFailed": True}, result=1
+    )
+    deliver()
+    airflow.clear(run, ["node_1"])
+    run.start = time.time()
+    deliver()
+    assert told(web, "workflowId", "status") == [(8, 3)]
 
 
 @pytest.mark.parametrize(
@@ -184,27 +185,51 @@ def test_a_fused_child_is_told_of_by_its_parent_but_not_again_after_a_retry(buil
         ({"extra": {"X-Key": "hunter2"}}, "X-Key", "hunter2"),
     ],
 )
-def test_a_webhook_logs_in(build, end, web, connect, fields, header, value):
+def test_a_webhook_logs_in(start, deliver, web, connect, fields, header, value):
     connect("hook", host="127.0.0.1/alarm?team=a", port=web.port, schema="http", **fields)
-    end(build(HOOK), failed())
+    start(HOOK)
+    deliver()
     (request,) = web.received
     assert (request.path, request.query, request.headers[header]) == ("/alarm", {"team": "a"}, value)
 
 
-def test_dingtalk_is_signed_and_plain_text(build, end, web, connect):
+def test_dingtalk_is_signed_and_plain_text(start, deliver, web, connect):
     connect("ding", host=web.url, password="the-token", extra={"secret": "SECabc"})
-    end(build({"type": "dingtalk", "connId": "ding", "atMobiles": [13800000000]}), failed(TRICKY))
+    start({"type": "dingtalk", "connId": "ding", "atMobiles": [13800000000]}, fail=1, error=TRICKY)
+    deliver()
     (request,) = web.received
     signed = hmac.new(b"SECabc", f"{request.query['timestamp']}\nSECabc".encode(), hashlib.sha256).digest()
     assert (request.path, request.query["access_token"]) == ("/robot/send", "the-token")
     assert base64.b64decode(request.query["sign"]) == signed
     assert abs(int(request.query["timestamp"]) / 1000 - time.time()) < 3600
     assert (request.body["msgtype"], request.body["at"]) == ("text", {"atMobiles": ["13800000000"]})
-    assert request.body["text"]["content"].endswith(f"Result: {TRICKY}")
+    assert request.body["text"]["content"].endswith(f"RuntimeError: {TRICKY}")
 
 
-def test_names_and_results_stay_text_in_mail(build, end, smtp):
-    end(build(MAIL, name=TRICKY), failed(TRICKY))
+@pytest.mark.parametrize(
+    ("kind", "path", "query"),
+    [("wecom", "/cgi-bin/webhook/send", {"key": "the-key"}), ("feishu", "/open-apis/bot/v2/hook/the-key/", {})],
+)
+def test_wecom_and_feishu_get_plain_text_and_a_refusal_is_tried_again(start, deliver, web, connect, kind, path, query):
+    connect("robot", host=web.url, password="the-key")
+    start({"type": kind, "connId": "robot"}, fail=1, error='<at user_id="all">夜间</at>')
+    web.refusals = 1
+    [again] = deliver()
+    assert courier.attempt(again, 10) is None
+    _, request = web.received
+    text = json.dumps(request.body, ensure_ascii=False)
+    assert (request.path, request.query, "Workflow Nightly failed" in text, "夜间" in text, "<" in text) == (
+        path,
+        query,
+        True,
+        True,
+        False,
+    )
+
+
+def test_names_and_results_stay_text_in_mail(start, deliver, smtp):
+    start(MAIL, name=TRICKY, fail=1, error=TRICKY)
+    deliver()
     (mail,) = smtp.received
     assert (mail.recipients, mail.message["Bcc"]) == (["ops@example.com"], None)
     assert mail.message["Subject"] == f"Workflow {' '.join(TRICKY.split())} failed"
@@ -213,37 +238,38 @@ def test_names_and_results_stay_text_in_mail(build, end, smtp):
     assert "<script>" not in body
 
 
-def test_the_users_own_notifier_renders_its_template_and_not_the_result(build, end):
+def test_the_users_own_notifier_renders_its_template_and_not_the_result(start, deliver):
     Pager.pages.clear()
-    dag = build({"type": "notifier", "notifier": f"{__name__}:Pager", "args": {"text": "P1 {{ alarm.result }}"}})
-    end(dag, failed(TRICKY))
-    end(dag, failed("again"))
-    assert Pager.pages == [f"P1 {TRICKY}", "P1 again"]
+    start(
+        {"type": "notifier", "notifier": f"{__name__}:Pager", "args": {"text": "P1 {{ alarm.result }}"}},
+        fail=1,
+        error=TRICKY,
+    )
+    deliver()
+    assert Pager.pages == [f"P1 middle job failed: node 1 (copy): RuntimeError: {TRICKY}"]
 
 
 def test_our_notifiers_work_in_a_hand_written_dag(web):
-    WebhookNotifier(conn_id="hook")(context_of(DAG("plain"), "failed"))
-    assert [(each.body["dagId"], each.body["status"]) for each in web.received] == [("plain", 3)]
+    run = SimpleNamespace(state="failed", start_date=START, end_date=START)
+    WebhookNotifier(conn_id="hook")({"dag": DAG("plain"), "run_id": "r", "dag_run": run})
+    assert told(web, "dagId", "status") == [("plain", 3)]
 
 
-def test_secrets_stay_out(build, end, web):
-    result = "from-script: cannot log in with from-params, from-init or from-context at pg://u:from-result@db "
-    report = failed(result.ljust(1995, ".") + "from-params", context={"token": "from-context", "day": "private-day"})
-    report.init_params = "password=from-init"
-    end(build(HOOK, params='{"password": "from-params"}', script="mysql -pfrom-script"), report)
+def test_secrets_stay_out_and_a_long_result_is_cut(start, deliver, web):
+    error = (
+        "cannot log in with from-params or from-context at pg://u:from-result@db ".ljust(1945, ".") + "from-params" * 99
+    )
+    start(
+        HOOK, init_params={"token": "from-context", "day": "private-day"}, password="from-params", fail=1, error=error
+    )
+    deliver()
     sent = json.dumps(web.received[0].body)
-    assert "cannot log in with ***, *** or *** at pg://u:***@db" in sent
-    assert "from" not in sent
-    assert "private-day" not in sent
+    assert "cannot log in with *** or *** at pg://u:***@db" in sent
+    assert ("from" in sent, "private-day" in sent, len(web.received[0].body["result"]) <= 2003) == (False, False, True)
 
 
-def test_a_long_result_is_cut(build, end, web):
-    end(build(HOOK), failed("\ud800" + "x" * 100_000))
-    assert web.received[0].body["result"] == "?" + "x" * 1999 + "..."
-
-
-def test_channels_that_are_down_hold_up_no_other_and_leak_no_token(build, end, web, connect, mocker):
-    log = mocker.patch.object(delivery, "log")
+def test_channels_that_are_down_are_tried_for_an_hour_and_leak_no_token(start, deliver, web, connect, mocker):
+    log = mocker.patch.object(courier, "log")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         connect("deaf", host=f"http://127.0.0.1:{deaf.getsockname()[1]}/hunter2")
@@ -252,22 +278,35 @@ def test_channels_that_are_down_hold_up_no_other_and_leak_no_token(build, end, w
         connect("blank")
         hooks = [{"type": "webhook", "connId": name} for name in ("deaf", "broken", "blank", "absent")]
         own = [{"type": "notifier", "notifier": name} for name in ("absent:Pager", "builtins:dict")]
-        end(build(*hooks, *own, {"type": "dingtalk", "connId": "refuse"}, HOOK), failed())
-    assert [request.path for request in web.received].count("/alarm") == 1
+        start(*hooks, *own, {"type": "dingtalk", "connId": "refuse"}, HOOK)
+        again = deliver()
+    assert ([request.path for request in web.received].count("/alarm"), len(again)) == (1, 7)
     errors = [call.args[0] % call.args[1:] for call in log.error.call_args_list]
-    assert len(errors) == 7
     assert "hunter2" not in str(errors)
     for cause in ("ConnectError", "status 500", "needs a host", "sign not match", "not a subclass"):
         assert cause in str(errors)
+    pending, times = again[1].model_copy(update={"first_try": 1, "next_try": 1}), []
+    while pending:
+        times.append(pending.next_try)
+        pending = courier.attempt(pending, pending.next_try)
+    assert (times[:3], 3600 < times[-1] < 3800) == ([1, 6, 11], True)
 
 
-def test_a_channel_that_hangs_is_waited_for_once(build, end, web, connect, mocker):
-    log = mocker.patch.object(delivery, "log")
-    mocker.patch.object(delivery, "WAIT_SECONDS", 2)
-    mocker.patch.object(base, "TIMEOUT_SECONDS", 600)
+def test_a_channel_that_takes_an_alarm_and_hangs_is_not_sent_it_twice(start, deliver, web, connect, mocker):
+    mocker.patch.object(base, "TIMEOUT_SECONDS", 0.2)
     connect("slow", host=f"{web.url}/hang")
-    dag = build({"type": "webhook", "connId": "slow"}, HOOK)
-    for _ in range(3):
-        end(dag, failed())
-    assert [request.path for request in web.received].count("/alarm") == 3
-    assert log.error.call_count == 1
+    start({"type": "webhook", "connId": "slow"})
+    assert deliver() == []
+
+
+def test_a_runs_result_is_its_note_unless_a_person_has_written_one(airflow, start):
+    run = start(fail=1, error="```[x](http://example.com)")
+    airflow.finish(run)
+    assert run.note == "```\nFAILED: middle job failed: node 1 (copy): RuntimeError:  [x](http://example.com)\n```"
+    airflow.retry(run)
+    airflow.finish(run)
+    assert run.note == "```\nSUCCEED\n```"
+    run.note = "looked into it"
+    airflow.clear(run)
+    airflow.finish(run)
+    assert run.note == "looked into it"

@@ -97,9 +97,27 @@ def test_each_change_of_status_is_told_once(airflow, web, tmp_path):
     assert statuses == ["FAILED", "SUCCEED", "STOPPED"]
 
 
+def test_an_alarm_outlasts_its_file_and_a_refusal_and_a_mark_sends_one(airflow, web, tmp_path):
+    robot = {"type": "dingtalk", "connId": "robot"}
+    with connection(airflow, "robot", "generic", host=web.url, password="the-token"):
+        path = airflow.add("marked", workflow(6, {"jobId": 2, "nodeParams": str(tmp_path / "never")}, alarms=[robot]))
+        run = "marked", airflow.run("marked")
+        until(lambda: airflow.task_states(*run) == {"node_1": "running"}, "the job to start")
+        path.write_text('{"id": 6, "peWorkflowDAG": {"nod')
+        web.refusals = 1
+        airflow.api("PATCH", airflow.run_url(*run), json={"state": "failed"})
+        until(lambda: len(web.received) == 2, "the alarm and its second try")
+    assert "Result: the run was marked as failed" in web.received[1].body["text"]["content"]
+    assert "marked as failed" in airflow.api("GET", airflow.run_url(*run))["note"]
+
+
 @pytest.fixture
 def ticking(airflow, web, tmp_path):
-    own = {"type": "notifier", "notifier": "paging:Pager", "args": {"text": "P1: {{ alarm.title }}"}}
+    own = {
+        "type": "notifier",
+        "notifier": "paging:Pager",
+        "args": {"text": "P1: {{ alarm.title }}, {{ dag.dag_id }} {{ ti.task_id }} {{ dag_run.run_type.value }}"},
+    }
     schedule = {"timeExpressionType": "CRON", "timeExpression": f"0/{BEAT} * * * * ?"}
     alarms = [{**HOOK, "on": "SUCCEED"}, {**own, "on": "SUCCEED"}]
     airflow.add("paging.py", PAGER, parse=False)
@@ -137,7 +155,10 @@ def test_a_schedule_fires_late_slots_and_none_from_a_pause(airflow, web, ticking
     assert first_after(first) == datetime.fromisoformat(waiting.replace("Z", "+00:00")).timestamp()
     assert told(web, "ticking", 1)[0]["status"] == 4
     paged = airflow.dags / "paged.txt"
-    assert until(lambda: paged.exists() and paged.read_text(), "the page") == "P1: Workflow ticking succeeded"
+    assert (
+        until(lambda: paged.exists() and paged.read_text(), "the page")
+        == "P1: Workflow ticking succeeded, ticking node_1 scheduled"
+    )
 
     airflow.kill("scheduler")
     down = time.time()

@@ -33,14 +33,16 @@ def measure(ctx):
 def measured(airflow, tmp_path):
     """A job fills the context, and then a child and a last job measure it. Each of those two is retried once."""
 
-    def run(name, execution, start):
+    def run(name, execution, init_params):
         jobs = [{"id": n, "processorInfo": f"big_jobs:{name}"} for n, name in enumerate(("grow", "measure"), 1)]
         child, last = ({"nodeId": 3, "jobId": 2, "nodeParams": str(tmp_path / each)} for each in ("child", "last"))
         parent = graph([{"nodeId": 1, "jobId": 1}, nested(2, 2), last], [(1, 2), (1, 3), (2, 3)])
         airflow.add("big_jobs.py", JOBS, parse=False)
         airflow.add(name, bundle(parent, graph([child]), jobs=jobs, execution=execution))
         airflow.wait_for_dag(f"{name}_1")
-        started = f"{name}_1", start(f"{name}_1")
+        # Airflow's own route would first write them to its audit log, which holds 64 KB on MySQL.
+        reply = airflow.api("POST", f"/powerdag/api/dags/{name}_1/runs", json={"initParams": init_params})
+        started = f"{name}_1", reply["runId"]
         for _ in range(2):
             assert "once" in airflow.wait(*started)["result"]
             airflow.operate(*started, "retry")
@@ -54,7 +56,7 @@ def measured(airflow, tmp_path):
 @pytest.mark.parametrize("execution", ["tasks", "fused"])
 def test_long_init_params_appends_and_results(airflow, measured, execution):
     init_params = {"keys": 1, "size": 300_000, "k given": "中😀" * 300_000}
-    report = measured(f"long_{execution}", execution, lambda dag_id: airflow.run(dag_id, init_params))
+    report = measured(f"long_{execution}", execution, init_params)
     assert (report["result"], report["nodes"]["2"]["result"]) == ([True, 900_000, 300_003], [True, 900_000, 0])
     assert (len(report["context"]["k0"]), report["nodes"]["1"]["tries"]) == (300_000, 1)
 
@@ -63,16 +65,12 @@ def test_long_init_params_appends_and_results(airflow, measured, execution):
 @pytest.mark.parametrize("execution", ["tasks", "fused"])
 def test_the_longest_values_in_the_largest_context(airflow, measured, execution):
     size = limits.CONTEXT_VALUE_CHARS - 20
-    report = measured(f"most_{execution}", execution, lambda dag_id: airflow.run(dag_id, {"keys": 4, "size": size}))
+    report = measured(f"most_{execution}", execution, {"keys": 4, "size": size})
     assert report["result"] == [True, 4 * size, size + 3]
 
 
 @pytest.mark.slow
 def test_the_longest_init_params(airflow, measured):
     size = limits.CONTEXT_CHARS - 100
-    body = {"initParams": {"keys": 0, "size": 0, "k given": ("中😀" * size)[:size]}}
-
-    def start(dag_id):
-        return airflow.api("POST", f"/powerdag/api/dags/{dag_id}/runs", json=body)["runId"]
-
-    assert measured("given", "tasks", start)["result"] == [True, size, 3]
+    init_params = {"keys": 0, "size": 0, "k given": ("中😀" * size)[:size]}
+    assert measured("given", "tasks", init_params)["result"] == [True, size, 3]

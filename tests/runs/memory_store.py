@@ -26,7 +26,7 @@ class MemoryStore:
     def __init__(self, airflow, number, dag_id, run_id, conf):
         self.airflow, self.number, self.dag_id, self.run_id, self.conf = airflow, number, dag_id, run_id, conf
         self.state, self.clear_number, self.last_clear = "queued", 0, (0, False)
-        self.sections, self.instances = {}, {}
+        self.sections, self.instances, self.note, self.start = {}, {}, "", 1
         self.take_latest_version()
 
     @property
@@ -61,7 +61,7 @@ class MemoryStore:
     @property
     def facts(self):
         return RunFacts(
-            self.number, self.dag_id, self.run_id, self.state, self.clear_number, self.conf, False, 1, 1, None
+            self.number, self.dag_id, self.run_id, self.state, self.clear_number, self.conf, False, 1, self.start, None
         )
 
     def read(self, section, keys=None, *, run_number=None):
@@ -106,6 +106,9 @@ class MemoryStore:
 
     def clear_tasks(self, task_ids, parent):
         self.clear(task_ids)
+
+    def replace_note(self, old, new):
+        self.note = new if self.note == old else self.note
 
     def other(self, dag_id, run_id, *, lock=False):
         return self.airflow.runs.get((dag_id, run_id))

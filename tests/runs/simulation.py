@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from powerdag_airflow.core.catalog import Catalog
 from powerdag_airflow.core.errors import JobFailed, PowerDagError
 from powerdag_airflow.parsing.translator import translate
-from powerdag_airflow.runs import ending, messages, operating, service
+from powerdag_airflow.runs import announcing, ending, messages, operating, service
 from powerdag_airflow.runs.reports import report_of, shown
 from powerdag_airflow.runs.store import ENDED
 from tests.runs.memory_store import MemoryStore
@@ -127,13 +127,13 @@ class SimulatedAirflow:
             run.clear(chosen, whole=not task_ids and not only_failed)
         return chosen
 
-    def mark_run_failed(self, run):
+    def mark_run_failed(self, run, by="hand"):
         for instance in run.instances.values():
             if instance.state not in ENDED:
                 instance.state = "failed" if instance.state in ("running", "deferred") else "skipped"
                 instance.deferral = None
         run.state = "failed"
-        ending.after_airflow_ended(run, "hand")
+        ending.after_airflow_ended(run, by)
 
     stop, retry, mark_success = map(staticmethod, (operating.stop, operating.retry, operating.mark_success))
 
@@ -202,8 +202,8 @@ class SimulatedAirflow:
     def _start(self, run):
         run.state = "running"
         run.take_latest_version()
-        with ending.changing(run, restarted=True):
-            pass
+        with ending.changing(run, restarted=True) as stored:
+            announcing.started(stored)
 
     def _end(self, run):
         run.state = "failed" if any(run.instances[leaf.task_id].state in BAD for leaf in run.dag.leaves) else "success"

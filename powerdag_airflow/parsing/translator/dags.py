@@ -47,10 +47,6 @@ def translate(plan: Plan, file: str = "") -> DAG:
     first = add_tasks(dag, plan, task_defaults)
     dag.params["initParams"] = init_params  # Only now, or Airflow would copy it twice for each task.
     first.doc_json = json.dumps(outline_of(plan, file), ensure_ascii=False, separators=(",", ":"))
-    if workflow.alarms:
-        from powerdag_airflow import notifications
-
-        notifications.attach(dag, plan)
     return dag
 
 

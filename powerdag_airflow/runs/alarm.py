@@ -9,9 +9,11 @@ from typing import Any
 from urllib.parse import quote
 
 from powerdag_airflow.core import masking
+from powerdag_airflow.core.alarms import LATE
 from powerdag_airflow.core.model import compact
 from powerdag_airflow.core.report import Report, Status
-from powerdag_airflow.core.rules import Plan
+from powerdag_airflow.runs.outline import Outline
+from powerdag_airflow.runs.store import RunFacts
 
 RESULT_CHARS = 2_000
 _NAME_CHARS = 200
@@ -42,6 +44,13 @@ class Alarm:
     app_id: int | None = None
     time_expression_type: int = 1
     time_expression: str = ""
+    late: bool = False
+    """The run is still under way, past its workflow's `lateAfter`."""
+
+    @property
+    def event(self) -> str:
+        """As a channel's "on" names it."""
+        return LATE if self.late else str(self.status)
 
     @property
     def url(self) -> str:
@@ -50,7 +59,7 @@ class Alarm:
 
     @property
     def title(self) -> str:
-        return f"Workflow {_one_line(self.workflow_name)} {_VERBS[self.status]}"
+        return f"Workflow {_one_line(self.workflow_name)} {'is late' if self.late else _VERBS[self.status]}"
 
     @property
     def text(self) -> str:
@@ -79,7 +88,7 @@ class Alarm:
             "finishedTime": self.end and round(self.end * 1000),
             "timeExpressionType": self.time_expression_type,
             "timeExpression": self.time_expression,
-            "statusName": str(self.status),
+            "statusName": self.event,
             "dagId": self.dag_id,
             "runId": self.run_id,
             "failedNode": self.failed_node,
@@ -88,47 +97,34 @@ class Alarm:
         return {key: value for key, value in fields.items() if value not in (None, "")}
 
 
-def alarm_of(plan: Plan, report: Report, run: Alarm, secrets: set[str]) -> Alarm:
-    """The alarm about one workflow of an Airflow run. `run` says which run that is."""
-    workflow = plan.workflow
+def alarm_of(outline: Outline, report: Report, run: RunFacts) -> Alarm:
+    """The alarm about one workflow of an Airflow run: the run's own, or a child that ran inside one of its tasks."""
+    about = outline.data["alarms"]
     result = "" if report.result is None else compact(report.result)
     # Masked before it is cut, or the start of a secret could be left.
-    result = masking.mask(result, secrets | masking.secrets_in(result))
+    result = masking.mask(result, masking.secrets_in(result))
     return Alarm(
         status=report.status,
         dag_id=run.dag_id,
         run_id=run.run_id,
-        base_url=run.base_url,
-        workflow_name=workflow.wf_name or plan.dag_id,
+        workflow_name=outline.data["name"],
         result=_cut(result, RESULT_CHARS),
-        failed_node=_failed_node(plan, report) if report.status is Status.FAILED else "",
+        failed_node=_failed_node(report) if report.status is Status.FAILED else "",
         start=report.start or run.start,
         end=report.end or run.end,
-        workflow_id=workflow.id,
-        app_id=workflow.app_id,
-        time_expression_type=workflow.time_expression_type.value,
-        time_expression=workflow.time_expression,
+        workflow_id=outline.data["workflowId"] and int(outline.data["workflowId"]),
+        app_id=about["appId"],
+        time_expression_type=about["timeExpressionType"],
+        time_expression=about["timeExpression"],
     )
 
 
-def secrets_of(plan: Plan, report: Report) -> set[str]:
-    """The secrets in the run's parameters and context, any of which a job may have repeated in its result."""
-    texts: set[str] = set()
-    pending = [report]
-    while pending:
-        each = pending.pop()
-        texts |= {each.init_params or "", compact(each.initial_context), compact(each.context)}
-        texts |= {compact(node.appended) for node in each.nodes.values() if node.appended}
-        pending += [node.child for node in each.nodes.values() if node.child]
-    return plan.secrets() | {secret for text in texts for secret in masking.secrets_in(text)}
-
-
-def _failed_node(plan: Plan, report: Report) -> str:
-    if report.failed_node not in plan.steps:
+def _failed_node(report: Report) -> str:
+    if report.failed_node not in report.nodes:
         return ""
-    step, node = plan.steps[report.failed_node], report.nodes.get(report.failed_node)
-    below = _failed_node(step.child, node.child) if step.child and node and node.child else ""
-    return f"{_one_line(step.name)} > {below}" if below else f"{_one_line(step.name)} (node {report.failed_node})"
+    node = report.nodes[report.failed_node]
+    below = _failed_node(node.child) if node.child else ""
+    return f"{_one_line(node.name)} > {below}" if below else f"{_one_line(node.name)} (node {report.failed_node})"
 
 
 def _one_line(text: str) -> str:
