@@ -104,11 +104,6 @@ def is_paused(dag_id: str) -> bool:
     return task_runner.RuntimeTaskInstance.get_dag(dag_id).is_paused
 
 
-def adopt(operator: Any, dag: Any) -> None:
-    """Gives an operator its DAG. The setter would also add it to the DAG, beside the task that has its id."""
-    vars(operator)["_dag"] = dag
-
-
 def time_limit(seconds: float) -> Any:
     """A context manager: Airflow's own `execution_timeout`."""
     from airflow.sdk.execution_time.timeout import timeout

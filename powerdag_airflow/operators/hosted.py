@@ -1,29 +1,43 @@
-"""An Airflow operator as a job: made and run inside the node's task, so that a parse never imports its provider."""
+"""An Airflow operator as a job: made and run inside the node's task, so that a parse never imports its provider.
+
+Whenever it pauses, by deferring, rescheduling or waiting for a person, the node's attempt stays open. It is made anew
+when the task comes back.
+"""
 
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowTaskTimeout, TaskDeferred
+import jinja2
+import pendulum
+from airflow.sdk import DAG, BaseOperator
+from airflow.sdk.exceptions import (
+    AirflowRescheduleException,
+    AirflowTaskTimeout,
+    DagRunTriggerException,
+    TaskAwaitingInput,
+    TaskDeferred,
+)
 
-from powerdag_airflow.core import processors
 from powerdag_airflow.core.engine import calling
 from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.processors import operators
 from powerdag_airflow.core.processors.folders import Folders
 from powerdag_airflow.core.rules import Step
 from powerdag_airflow.core.rules.progress import TIMED_OUT
-from powerdag_airflow.internals import worker
+from powerdag_airflow.internals import hosting, worker
+from powerdag_airflow.operators import approval, assets
+from powerdag_airflow.operators.node import DEFERRAL_FAILED, HOPELESS
 from powerdag_airflow.operators.task_attempt import TaskAttempt
 
 
 def start(attempt: TaskAttempt, step: Step, folders: Folders, limit: float | None) -> Any:
     assert step.job
-    guest = _guest(attempt.task, step, folders)
-    tries = calling.retries_of(step.job)[1]
-    return _run(attempt, step, guest, lambda: guest.execute(attempt.airflow), tries, limit and time.time() + limit)
+    began = attempt.admission.began if attempt.airflow.get("task_reschedule_count") else None
+    guest = _Guest(attempt, step, folders, limit and (began or time.time()) + limit)
+    return guest.run(guest.operator.execute, calling.retries_of(step.job)[1])
 
 
 def resume(
@@ -33,47 +47,121 @@ def resume(
     method: str,
     kwargs: dict[str, Any],
     deadline: float | None,
+    templated: bool = False,
     **event: Any,
 ) -> Any:
-    guest = _guest(attempt.task, step, folders)
-    return _run(
-        attempt, step, guest, lambda: guest.resume_execution(method, kwargs | event, attempt.airflow), 0, deadline
+    """`templated` is absent from what version 0.1.0 deferred, whose arguments were plain text."""
+    guest = _Guest(attempt, step, folders, deadline, templated=templated)
+    return guest.run(
+        lambda context: guest.operator.resume_execution(method, kwargs | event, context) if method else None
     )
 
 
-def _guest(host: BaseOperator, step: Step, folders: Folders) -> BaseOperator:
+def deferral_failed(attempt: TaskAttempt, step: Step, folders: Folders, limit: float | None, cause: Any) -> Any:
+    """The operator says what that means: a sensor with `soft_fail` skips. Airflow has dropped what we deferred with."""
+    deadline = limit and (attempt.admission.began or time.time()) + limit
+    return resume(attempt, step, folders, DEFERRAL_FAILED, cause, deadline)
+
+
+class _Guest:
+    def __init__(
+        self, attempt: TaskAttempt, step: Step, folders: Folders, deadline: float | None, *, templated: bool = True
+    ) -> None:
+        self._attempt, self._deadline, self._templated = attempt, deadline, templated
+        self._ctx = attempt.job_context(step.params)
+        self.operator = _make(attempt.task, step, folders)
+        own_params: Any = self.operator.params
+        self._context: Any = {
+            **attempt.airflow,
+            "task": self.operator,
+            "params": {**attempt.airflow["params"], **(own_params.dump() if own_params else {})},
+            "workflow_context": dict(self._ctx.workflow_context),
+        }
+
+    def run(self, work: Callable[[Any], Any], tries: int = 0) -> Any:
+        if self._deadline and time.time() >= self._deadline:
+            raise JobFailed(TIMED_OUT)
+        self._attempt.task.interrupt = self.operator.on_kill
+        try:
+            limit = worker.time_limit(self._left().total_seconds()) if self._deadline else nullcontext()
+            with limit, hosting.running(self.operator, self._context):
+                self._render()
+                result = calling.call(lambda _: self._try(work), self._ctx, tries)
+        except AirflowTaskTimeout:
+            self.operator.on_kill()
+            raise JobFailed(TIMED_OUT) from None
+        except (TaskDeferred, TaskAwaitingInput) as pause:
+            self._route_back(pause)
+            raise
+        except AirflowRescheduleException as pause:
+            if self._deadline:
+                pause.reschedule_date = min(pause.reschedule_date, datetime.fromtimestamp(self._deadline, timezone.utc))
+            raise
+        finally:
+            self._attempt.task.interrupt = None
+        if operators.APPROVAL in _classes(type(self.operator)):
+            approval.end_if_rejected(self._attempt.task, result)
+        return result
+
+    def _render(self) -> None:
+        """Once, however many tries follow, or a context value that looks like a template would be run as one."""
+        if self._templated:
+            self.operator.resolve_template_files()
+            self.operator.render_template_fields(self._context, self.operator.dag.get_template_env())
+
+    def _try(self, work: Callable[[Any], Any]) -> Any:
+        try:
+            self.operator.pre_execute(self._context)
+            try:
+                result = work(self._context)
+            except DagRunTriggerException as request:
+                from powerdag_airflow.operators import triggering
+
+                triggering.trigger_and_wait(request, self._attempt.instance)
+                result = None
+            self.operator.post_execute(self._context, result)
+        except (AirflowRescheduleException, *HOPELESS):
+            self._ctx.cancelled = True  # No further try follows.
+            raise
+        return result
+
+    def _route_back(self, pause: TaskDeferred | TaskAwaitingInput) -> None:
+        """Has the task come back to the node's operator, no later than the node's time limit."""
+        method = pause.method_name
+        if isinstance(pause, TaskDeferred) and getattr(pause.trigger, "end_from_trigger", False):
+            # The triggerer would end the task, and nothing would record the node. The operator has no more to do.
+            pause.trigger.end_from_trigger, method = False, ""
+        back = {"method": method, "kwargs": pause.kwargs or {}, "deadline": self._deadline}
+        pause.method_name, pause.kwargs = "resume_node", {"step": "after_hosted", "templated": self._templated, **back}
+        if self._deadline:
+            pause.timeout = min(pause.timeout or timedelta.max, self._left())
+
+    def _left(self) -> timedelta:
+        return timedelta(seconds=max((self._deadline or 0) - time.time(), 0.001))
+
+
+def _make(host: BaseOperator, step: Step, folders: Folders) -> BaseOperator:
     assert step.job
-    kind, arguments = processors.operator_of(step.job, step.params, folders)
+    kind, arguments = operators.load(step.job, step.params, folders, lambda name: assets.as_assets([name])[0])
     if not (isinstance(kind, type) and issubclass(kind, BaseOperator)):
         raise JobFailed(f"{step.job.processor_info} is not an Airflow operator")
-    if arguments.get("mode") == "reschedule":
-        raise JobFailed('a sensor cannot reschedule the node\'s task; use "deferrable": true, or leave "mode" out')
-    guest = kind(task_id=host.task_id, **arguments)
-    worker.adopt(guest, host.dag)
-    return guest
+    operators.check_class(_classes(kind))
+    return kind(task_id=host.task_id, dag=_dag_for_guest(host.dag, folders, step.job.timezone), **arguments)
 
 
-def _run(
-    attempt: TaskAttempt, step: Step, guest: BaseOperator, work: Callable[[], Any], tries: int, deadline: float | None
-) -> Any:
-    def left() -> float:
-        return max((deadline or 0) - time.time(), 0.001)
+def _dag_for_guest(real: DAG, folders: Folders, zone: str) -> DAG:
+    """A stand-in, since the real one has a task of that id. It has the job's files, and the workflow's zone."""
+    files = jinja2.FileSystemLoader([*folders, *(real.template_searchpath or ())])
+    dag = DAG(
+        real.dag_id,
+        user_defined_macros=real.user_defined_macros,
+        user_defined_filters=real.user_defined_filters,
+        render_template_as_native_obj=real.render_template_as_native_obj,
+        jinja_environment_kwargs={"loader": files, **(real.jinja_environment_kwargs or {})},
+    )
+    dag.fileloc, dag.timezone = real.fileloc, pendulum.timezone(zone) if zone else real.timezone
+    return dag
 
-    attempt.task.interrupt = guest.on_kill
-    try:
-        with worker.time_limit(left()) if deadline else nullcontext():
-            return calling.call(lambda _: work(), attempt.job_context(step.params), tries)
-    except AirflowTaskTimeout:
-        guest.on_kill()
-        raise JobFailed(TIMED_OUT) from None
-    except TaskDeferred as deferral:
-        limits = [each for each in (deferral.timeout, deadline and timedelta(seconds=left())) if each]
-        back = {"method": deferral.method_name, "kwargs": deferral.kwargs or {}, "deadline": deadline}
-        raise TaskDeferred(
-            trigger=deferral.trigger,
-            method_name="resume_node",
-            kwargs={"step": "after_hosted", **back},
-            timeout=min(limits, default=None),
-        ) from None
-    finally:
-        attempt.task.interrupt = None
+
+def _classes(kind: type) -> list[str]:
+    return [each.__name__ for each in kind.__mro__]

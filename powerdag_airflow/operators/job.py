@@ -77,6 +77,15 @@ class JobOperator(NodeOperator):
 
         return hosted.resume(attempt, self.step, self._folders(), **arguments)
 
+    def deferral_failed(self, attempt: TaskAttempt, cause: dict[str, Any] | None) -> Any:
+        from powerdag_airflow.operators import hosted
+
+        job = self.step.job
+        if not job or job.processor_type is not ProcessorType.OPERATOR:
+            return super().deferral_failed(attempt, cause)
+        limit = calling.time_limit(job, self.step.node.time_limit)
+        return hosted.deferral_failed(attempt, self.step, self._folders(), limit, cause or {})
+
     def _folders(self) -> tuple[Path, ...]:
         return self.step.folders or (Path(self.dag.fileloc).parent,)
 

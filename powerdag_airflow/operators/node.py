@@ -7,7 +7,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout, TaskDeferred
+from airflow.sdk.exceptions import (
+    AirflowFailException,
+    AirflowRescheduleException,
+    AirflowSensorTimeout,
+    AirflowSkipException,
+    AirflowTaskTimeout,
+    DagRunTriggerException,
+    DownstreamTasksSkipped,
+)
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed, JobSkipped, PowerDagError
@@ -21,6 +29,11 @@ if TYPE_CHECKING:
 
 LONGEST_RETURN_VALUE = 32_000
 """Characters. A longer result stays out of XCom, where MySQL could not read it back."""
+
+DEFERRAL_FAILED = "__fail__"
+"""The method that Airflow names when a trigger has crashed or run out of time."""
+HOPELESS = (AirflowFailException, AirflowSensorTimeout)
+"""Airflow does not retry after these."""
 
 
 class NodeOperator(BaseOperator):
@@ -43,6 +56,9 @@ class NodeOperator(BaseOperator):
         """Return the node's result, raise its failure, or defer to `resume_node`."""
         raise NotImplementedError
 
+    def deferral_failed(self, attempt: TaskAttempt, cause: dict[str, Any] | None) -> Any:
+        return super().resume_execution(DEFERRAL_FAILED, cause, attempt.airflow)
+
     def refused(self, result: object) -> list[str]:
         """The tasks to which this result disables the edge."""
         return []
@@ -59,6 +75,11 @@ class NodeOperator(BaseOperator):
     def resume_node(self, context: Context, step: str, **arguments: Any) -> Any:
         """Where every deferral comes back. `step` names the method that goes on."""
         return self._attempt(context, lambda attempt: getattr(self, step)(attempt, **arguments))
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
+        if next_method == DEFERRAL_FAILED:
+            return self._attempt(context, lambda attempt: self.deferral_failed(attempt, next_kwargs))
+        return super().resume_execution(next_method, next_kwargs, context)
 
     def on_kill(self) -> None:
         if self.interrupt:
@@ -80,15 +101,16 @@ class NodeOperator(BaseOperator):
         try:
             result = work(attempt)
             return attempt.succeed(result, self.refused(result))
-        except TaskDeferred:
+        except AirflowRescheduleException:  # The attempt stays open, as through a deferral or a wait for a person.
             raise
         except (JobSkipped, AirflowSkipException) as reason:
             attempt.skip(reason)
             raise AirflowSkipException(masking.mask(str(reason), attempt.run.secrets)) from None
         except (Exception, SystemExit, AirflowTaskTimeout) as error:
-            hopeless = isinstance(error, AirflowFailException)
+            hopeless = isinstance(error, HOPELESS)
             text = attempt.fail(error, hopeless=hopeless)
-            if isinstance(error, PowerDagError | SystemExit):
+            # Airflow would take the last two for a success.
+            if isinstance(error, PowerDagError | SystemExit | DagRunTriggerException | DownstreamTasksSkipped):
                 raise JobFailed(text) from None
             # Airflow 3.3 hides no secret in the exceptions that it logs.
             trace = traceback.format_exc()

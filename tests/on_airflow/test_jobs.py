@@ -81,14 +81,14 @@ def test_any_operator_can_be_a_job(airflow, tmp_path):
         }
 
     jobs = [
-        operator(1, "operators.bash.BashOperator", bash_command="echo '{{ ds }}' x.sh"),
+        operator(1, "operators.bash.BashOperator", bash_command="echo {{ 6 * 7 }}"),
         operator(2, "sensors.time_delta.WaitSensor", time_to_wait=0, deferrable=True),
         operator(3, "operators.bash.BashOperator", bash_command="exit 3"),
     ]
     nodes = [{"nodeId": n, "jobId": n} for n in (1, 2, 3)]
     report = ended(airflow, "operators", workflow(nodes, jobs=jobs))
     assert statuses(report) == {1: "SUCCEED", 2: "SUCCEED", 3: "FAILED"}
-    assert report["nodes"]["1"]["result"] == "{{ ds }} x.sh"
+    assert report["nodes"]["1"]["result"] == "42"
 
 
 def test_parameters_stay_text_and_passwords_stay_hidden(airflow, tmp_path):

@@ -70,13 +70,13 @@ def test_warnings():
 
 
 def test_an_operator_is_only_for_a_task():
-    attempt = Attempt(OPERATOR, {"bash_command": "date", "retry_exponential_backoff": 1.5}, processorType="OPERATOR")
+    attempt = Attempt(OPERATOR, {"bash_command": "date", "params": {"rate": 1.5}}, processorType="OPERATOR")
     assert attempt.check() == []
     with pytest.raises(JobFailed, match="task of its own"):
         attempt.run()
-    kind, arguments = processors.operator_of(attempt.job, attempt.params, ())
-    assert (kind.__name__, arguments) == ("BashOperator", {"bash_command": "date", "retry_exponential_backoff": 1.5})
-    assert type(arguments["retry_exponential_backoff"]) is float
+    kind, arguments = processors.operators.load(attempt.job, attempt.params, (), str)
+    assert (kind.__name__, arguments) == ("BashOperator", {"bash_command": "date", "params": {"rate": 1.5}})
+    assert type(arguments["params"]["rate"]) is float
 
 
 def test_checking_imports_nothing_heavy():
@@ -89,7 +89,7 @@ Attempt(HTTP, {{"url": "127.0.0.1"}}).check()
 Attempt(SQL, {{"sql": "select 1"}}).check()
 Attempt(DYNAMIC_SQL, {{"sql": "select 1", "jdbcUrl": "jdbc:mysql://127.0.0.1/x"}}).check()
 Attempt(CLEANUP, []).check()
-Attempt({OPERATOR!r}, processorType="OPERATOR").check()
+Attempt({OPERATOR!r}, {{"bash_command": "date"}}, processorType="OPERATOR").check()
 print(sorted(sys.modules.keys() & {{"airflow", "httpx", "psutil", "jmespath", "sqlalchemy"}}))
 """
     root = __file__.rpartition("tests")[0]

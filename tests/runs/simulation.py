@@ -27,7 +27,7 @@ BAD = ("failed", "upstream_failed")
 class Worker:
     """One try of one task. To the operator it is the task instance."""
 
-    map_index = -1
+    map_index, id = -1, None
 
     def __init__(self, airflow, run, task_id):
         self.airflow, self.run, self.task_id, self.run_id = airflow, run, task_id, run.run_id
@@ -38,10 +38,11 @@ class Worker:
         self._paused.get(timeout=30)
 
     def _work(self, deferral):
-        context = {"ti": self, "params": {}}
+        context = {"ti": self, "task_instance": self, "params": {}}
         try:
             if deferral:
-                self.task.resume_node(context, **deferral.kwargs, event={"patience": 0})
+                arguments = {"event": {"patience": 0}, **deferral.kwargs}
+                self.task.resume_execution(getattr(deferral, "method", "resume_node"), arguments, context)
             else:
                 self.xcom_push("return_value", type(self.task).execute.__wrapped__(self.task, context))
             self.outcome = "success"
@@ -76,6 +77,9 @@ class Worker:
         """Lets its request through, and waits for the next one or its end."""
         self._go.put(None)
         self._paused.get(timeout=30)
+
+    def get_first_reschedule_date(self, context):
+        return None
 
     def xcom_push(self, key, value):
         self.instance.xcom[key] = value
@@ -212,6 +216,8 @@ class SimulatedAirflow:
     def _next_state(self, run, task_id):
         instance = run.instances[task_id]
         if instance.state == "deferred":
+            if not hasattr(instance.deferral.trigger, "child_dag_id"):
+                return None  # Until the test wakes it.
             child = self.runs.get((instance.deferral.trigger.child_dag_id, instance.deferral.trigger.child_run_id))
             return None if child and child.state in ("queued", "running") else "running"
         if instance.state not in (None, "up_for_retry", "up_for_reschedule"):
@@ -257,10 +263,12 @@ class SimulatedAirflow:
             instance.state = "success"
             for other in map(worker.run.instances.get, outcome.tasks):
                 other.state = other.state if other.state in ("running", "success", "failed") else "skipped"
-        elif isinstance(outcome, exceptions.TaskDeferred):
+        elif isinstance(outcome, exceptions.TaskDeferred | exceptions.TaskAwaitingInput):
             instance.state, instance.deferral = (
                 "deferred",
-                SimpleNamespace(kwargs=outcome.kwargs, trigger=outcome.trigger),
+                SimpleNamespace(
+                    kwargs=outcome.kwargs, trigger=getattr(outcome, "trigger", None), timeout=outcome.timeout
+                ),
             )
         elif isinstance(outcome, exceptions.AirflowRescheduleException):
             instance.state = "up_for_reschedule"
@@ -268,10 +276,8 @@ class SimulatedAirflow:
         elif isinstance(outcome, exceptions.AirflowSkipException):
             instance.state = "skipped"
         else:
-            assert isinstance(outcome, JobFailed | PowerDagError | exceptions.AirflowFailException | RuntimeError), (
-                outcome
-            )
+            assert isinstance(outcome, PowerDagError | exceptions.AirflowException | RuntimeError), outcome
             again = instance.try_number <= instance.max_tries and not isinstance(
-                outcome, exceptions.AirflowFailException
+                outcome, exceptions.AirflowFailException | exceptions.AirflowSensorTimeout
             )
             instance.state = "up_for_retry" if again else "failed"

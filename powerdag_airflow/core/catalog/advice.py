@@ -4,7 +4,7 @@ from powerdag_airflow.core import processors
 from powerdag_airflow.core.model import DispatchStrategy, Edge, Job, Node, NodeType, TimeExpressionType, Workflow
 
 _UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
-_WHERE_ZONES_WORK = "except on a script or SQL that runs on Airflow"
+_WHERE_ZONES_WORK = "except on a script or SQL that runs on Airflow, or an operator"
 
 
 def about_workflow(workflow: Workflow) -> list[str]:

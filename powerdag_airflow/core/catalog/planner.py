@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from powerdag_airflow.core import decisions, limits, processors
+from powerdag_airflow.core import decisions, limits
 from powerdag_airflow.core.catalog import advice
 from powerdag_airflow.core.catalog.declared import Findings, declared_workflow
 from powerdag_airflow.core.catalog.faults import Fault, id_of
@@ -16,7 +16,7 @@ from powerdag_airflow.core.catalog.jobs import CheckedJob, check_job, job_label
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job, Node, NodeType, ProcessorType, TimeExpressionType, Workflow
 from powerdag_airflow.core.model.settings import tags_that_mysql_confuses, task_settings, workflow_settings
-from powerdag_airflow.core.processors import code_files
+from powerdag_airflow.core.processors import code_files, operators
 from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
 from powerdag_airflow.core.rules.plan import TOO_DEEP, pool_of
 from powerdag_airflow.core.validation import explain
@@ -91,6 +91,7 @@ class Planner:
                 findings.fault(str(error), node)
         plan.measure()
         _check_fused(plan, findings)
+        _check_approvals(plan, findings)
         return plan
 
     def _step(self, node: Node, entry: Entry, workflow: Workflow, findings: Findings) -> Step:
@@ -136,7 +137,7 @@ class Planner:
             for warning in warnings:
                 findings.warn(f"{label}: {warning}", node)
         name = node.node_name or (job and job.job_name) or task_id(node.node_id)
-        outlets = processors.outlets_of(job, params) if job and node.enable and not faults else ()
+        outlets = operators.outlets_of(job, params) if job and node.enable and not faults else ()
         return Step(node, name, params, job, folders=checked.folders, pool=pool, outlets=outlets)
 
     def _child(self, found: Entry, node: Node) -> Plan | None:
@@ -194,6 +195,19 @@ def _pool(job: Job, node: Node, workflow: Workflow) -> tuple[str, int] | None:
     if "pool" in job.airflow or "pool" in (node.airflow or ()):
         raise BadInput('a task has one pool, so "airflow.pool" cannot stand with "maxInstanceNum" or "pool"; keep one')
     return pool_of(job, workflow.pools)
+
+
+def _check_approvals(plan: Plan, findings: Findings) -> None:
+    for step in () if findings.faults else plan.steps.values():
+        if step.node.skip_when_failed and step.is_job and step.job and operators.is_approval(step.job, step.folders):
+            successors = (plan.steps[each] for each in plan.graph.children[step.id])
+            scripts = [each.params if each.node.enable and not each.job else "" for each in successors]
+            if not operators.all_read_the_answer(scripts):
+                findings.fault(
+                    'with "skipWhenFailed", the workflow would go on without an approval; '
+                    "remove it, or follow this node only with decisions that read its chosen_options",
+                    step.node,
+                )
 
 
 def _check_fused(plan: Plan, findings: Findings) -> None:

@@ -1,22 +1,17 @@
 """Decides where a job runs and what runs it. docs/jobs.md describes each kind of job."""
 
 import difflib
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
-
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.core.model import ExecuteType, Job, Node, ProcessorType
-from powerdag_airflow.core.model.assets import AssetName
-from powerdag_airflow.core.processors import functions, interpolation, official, parameters
+from powerdag_airflow.core.model import ExecuteType, Job, ProcessorType
+from powerdag_airflow.core.processors import functions, interpolation, official, operators
 from powerdag_airflow.core.processors.folders import Folders
-from powerdag_airflow.core.validation import explain
 
-__all__ = ["check", "load", "only_native", "operator_of", "outlets_of", "place", "uses_timezone"]
+__all__ = ["check", "load", "only_native", "place", "uses_timezone"]
 
 _ELSEWHERE = '"runOn": "workers" (Java workers, through `powerdag gateway`) or "runOn": "server" (a PowerJob server)'
 
@@ -34,7 +29,9 @@ def only_native(job: Job) -> bool:
 
 
 def uses_timezone(job: Job) -> bool:
-    """Whether it is a script or SQL that we run."""
+    """Whether it is a script or SQL that we run, or an Airflow operator."""
+    if job.processor_type is ProcessorType.OPERATOR:
+        return True
     processor = official.find(job)
     return bool(processor and processor.code) and place(job) == "airflow"
 
@@ -47,7 +44,7 @@ def check(job: Job, params: str, folders: Folders) -> list[str]:
         return [f'the parameter "{name}" has no effect unless the job has "runOn": "airflow"' for name in ours]
     warnings = _check_native(job)
     if job.processor_type is ProcessorType.OPERATOR:
-        return warnings + _check_operator(job, params, folders)
+        return warnings + operators.check(job, params, folders)
     if processor := official.find(job):
         return warnings + official.check(processor, job, params)
     functions.check(_function_of(job), folders)
@@ -68,24 +65,6 @@ def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
         return official.load(processor, job)
     function = functions.load(_function_of(job), folders)
     return interpolation.with_filled_params(function) if job.interpolate else function
-
-
-def operator_of(job: Job, params: str, folders: Folders) -> tuple[Any, dict[str, Any]]:
-    """The class of an Airflow-operator job, and its arguments."""
-    arguments = _operator_arguments(params)
-    arguments.pop("outlets", None)  # They are on the node's task.
-    return functions.load(_operator_reference(job), folders), arguments
-
-
-def outlets_of(job: Job, params: str) -> tuple[AssetName, ...]:
-    """The assets that a job updates, with those among an operator's arguments. Raises BadInput."""
-    if job.processor_type is not ProcessorType.OPERATOR:
-        return job.outlets
-    given = {"nodeId": 0, "outlets": _operator_arguments(params).get("outlets")}
-    try:
-        return job.outlets + Node.model_validate(given).outlets
-    except ValidationError as error:
-        raise BadInput("; ".join(explain(error, ""))) from None
 
 
 def _check_remote(job: Job) -> None:
@@ -128,35 +107,3 @@ def _function_of(job: Job) -> str:
         f'Set {_ELSEWHERE}; or name a Python function in "processorInfo", as module:function; '
         f'or install a package that maps this name to one, in the entry point group "{functions.ENTRY_POINTS}"'
     )
-
-
-def _operator_reference(job: Job) -> str:
-    reference = re.sub(r"\.(?=\w+\Z)", ":", name) if ":" not in (name := job.processor_info.strip()) else name
-    if not functions.is_reference(reference):
-        raise BadInput(
-            '"processorInfo" should be the full path of an operator class, '
-            "such as airflow.providers.standard.operators.bash.BashOperator"
-        )
-    return reference
-
-
-def _operator_arguments(params: str) -> dict[str, Any]:
-    arguments = parameters.read_object(params.strip() or "{}", '{"bash_command": "date"}', number=float)
-    if taken := sorted(arguments.keys() & {"task_id", "dag", "task_group"}):
-        raise BadInput(f'the operator\'s "{taken[0]}" comes from the workflow; remove it from the parameters')
-    return arguments
-
-
-def _check_operator(job: Job, params: str, folders: Folders) -> list[str]:
-    reference = _operator_reference(job)
-    _operator_arguments(params)
-    if job.interpolate:
-        raise BadInput('"interpolate" is not for Airflow operators: there is no telling how each argument is quoted')
-    try:
-        functions.check(reference, folders)
-    except BadInput as error:
-        # Airflow makes some of its modules as it is imported, so only the task can be sure.
-        if reference.startswith("airflow."):
-            return [f"{error}; is its provider installed?"]
-        raise
-    return []

@@ -40,12 +40,12 @@ def mapped_from(name: str) -> str | None:
 def check(reference: str, folders: Folders) -> None:
     """Raise BadInput where the module or the function is surely missing."""
     file, version = _checked.get((reference, folders), ("", None))
-    if version and version == _version_of(file):
+    if version and version == version_of(file):
         return
     module, _, attribute = reference.partition(":")
-    if not (file := _file_of(module, folders) or ""):
+    if not (file := file_of(module, folders) or ""):
         return
-    version = _version_of(file)
+    version = version_of(file)
     names = _names_in(file, version) if version and file.endswith(".py") else None
     if names is not None and (first := attribute.partition(".")[0]) not in names:
         close = difflib.get_close_matches(first, names, n=1)
@@ -86,7 +86,7 @@ def _entry_points() -> dict[str, set[str]]:
     return found
 
 
-def _file_of(module: str, folders: Folders) -> str | None:
+def file_of(module: str, folders: Folders) -> str | None:
     """The module's file, or None where only an import could tell."""
     top, *rest = module.split(".")
     located, _ = locate(top, folders)
@@ -108,7 +108,7 @@ def _makes_modules(file: str | None) -> bool:
     return file is not None and re.search(rb"__path__|sys\.modules|sys\.meta_path", Path(file).read_bytes()) is not None
 
 
-def _version_of(file: str) -> _FileVersion | None:
+def version_of(file: str) -> _FileVersion | None:
     try:
         status = os.stat(file)
     except OSError:
