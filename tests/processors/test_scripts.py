@@ -25,7 +25,7 @@ def pids_in(path, count):
 
 def test_the_result_is_powerjobs(log):
     assert Attempt(SHELL, r"printf 'a\r\nb'; echo 错 >&2").run() == "[INPUT]: a\nb\n;[ERROR]: 错\n"
-    assert sorted(log) == ["a", "b", "错"]
+    assert sorted(log[1:-1]) == ["a", "b", "错"]
     assert Attempt(PYTHON, "print('中文')").run() == "[INPUT]: 中文\n;[ERROR]: "
     assert Attempt(SHELL, "cat").run() == "[INPUT]: ;[ERROR]: "
 

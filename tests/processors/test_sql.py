@@ -40,10 +40,22 @@ def test_statements_commit_and_rows_reach_the_log(db, log):
     result = Attempt(SQL, {"sql": sql, "showResult": True}, {"x": "1"}).run()
     assert re.fullmatch(r"execute successfully, used time: \d+ millisecond", result)
     assert db.query("select * from t order by n") == [(1, "5% ${x} {{ x }}"), (2, None)]
-    assert [line.partition("] ")[2] for line in log[-3:]] == [
+    assert [line.partition("] ")[2] for line in log[-5:-2]] == [
         "[Columns] n|v",
         "[Row-0] 1|5% ${x} {{ x }}",
         "[Row-1] 2|-",
+    ]
+
+
+def test_the_log_has_the_statement_with_its_values_and_the_row_counts(db, log):
+    sql = "insert into t values (1, ${day}), (2, 'by ${token}');\nselect * from t where v like '%' limit ${n}"
+    Attempt(SQL, {"sql": sql}, {"day": "o'clock", "token": "it's", "n": "1"}, interpolate=True).run()
+    assert log == [
+        "Running the SQL:",
+        "    insert into t values (1, 'o''clock'), (2, 'by ***');",
+        "    select * from t where v like '%' limit 1",
+        "Rows selected or changed: 2, 1",
+        "Committed",
     ]
 
 
@@ -125,7 +137,8 @@ def test_a_missing_connection_or_provider_is_named(monkeypatch):
 
 def test_the_connections_password_stays_out_of_errors_and_logs(db, log):
     Attempt(SQL, {"sql": f"select '{db.password}'", "showResult": True}).run()
-    assert log[-1].endswith("] ***")
+    assert log[-3].endswith("] ***")
+    assert db.password not in str(log)
     with pytest.raises(JobFailed, match=r'integer: "\*\*\*"') as failure:
         Attempt(SQL, {"sql": f"select '{db.password}'::int"}).run()
     assert db.password not in str(failure.value)

@@ -1,5 +1,6 @@
 """What both SQL processors share: one transaction through the hook of an Airflow connection."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from pydantic import Field
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.core.processors import appending, interpolation, parameters
+from powerdag_airflow.core.processors import appending, interpolation, parameters, showing
 from powerdag_airflow.core.processors.databases import escapes, results
 from powerdag_airflow.core.processors.databases.binding import bind
 from powerdag_airflow.core.processors.databases.results import driver_of
@@ -47,6 +48,7 @@ def execute(statement: Statement, connection: "Connection", ctx: JobContext, opt
             if hook.supports_autocommit:
                 hook.set_autocommit(session, False)
             sql, values = escapes.translate(statement.sql, dialect), list[object]()
+            _log_statement(sql, dialect, ctx, options)
             if options.interpolate:
                 # mysql.connector replaces each %s, and leaves %% as it is.
                 percent = "%%" if hook.placeholder == "%s" and driver_of(session) != "mysql" else "%"
@@ -66,7 +68,18 @@ def execute(statement: Statement, connection: "Connection", ctx: JobContext, opt
         raise
     except Exception as error:  # Each driver has its own classes.
         raise JobFailed(f"{type(error).__name__}: {str(error).strip()}") from None
+    ctx.log.info("Committed")
     return f"execute successfully, used time: {round((time.monotonic() - started) * 1000)} millisecond"
+
+
+def _log_statement(sql: str, dialect: str, ctx: JobContext, options: Options) -> None:
+    """With each bound value written in its place."""
+    filled, context = sql, ctx.workflow_context if options.interpolate else {}
+    if options.interpolate:
+        marked, values = bind(sql.replace("\0", ""), showing.values_in(sql, context), dialect, "\0", "%")
+        literals = (str(each) if isinstance(each, int) else "'" + str(each).replace("'", "''") + "'" for each in values)
+        filled = re.sub(" \0 ", lambda _: next(literals), marked)
+    showing.log(ctx, "Running the SQL:", showing.shown(filled, sql, context))
 
 
 def _read_results(cursor: Any, statement: Statement, ctx: JobContext) -> dict[str, Any]:
@@ -77,6 +90,8 @@ def _read_results(cursor: Any, statement: Statement, ctx: JobContext) -> dict[st
         ctx.log.info("%s", masking.mask(line, secrets))
 
     result = results.read(cursor, log if statement.show_result else None, keep_rows=bool(statement.append))
+    if result.counts:
+        ctx.log.info("Rows selected or changed: %s", ", ".join(map(str, result.counts)))
     if not statement.append:
         return {}
     hint = f'"rows" holds {len(result.rows):,} row(s), with the columns {", ".join(result.columns) or "(none)"}'

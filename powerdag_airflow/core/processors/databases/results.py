@@ -20,6 +20,8 @@ class Result:
     columns: list[str] = field(default_factory=list)
     rows: Sequence[Sequence[object]] = ()
     row_count: int | None = None
+    counts: list[int] = field(default_factory=list)
+    """The rows that each statement selected or changed, where the driver tells."""
 
     def as_json(self) -> dict[str, Any]:
         if len(self.rows) > APPENDED_ROWS:
@@ -39,7 +41,7 @@ def read(cursor: Any, log: Callable[[str], None] | None, keep_rows: bool) -> Res
     while True:
         if cursor.description and (log or keep_rows):
             rows = [list(row.values()) if isinstance(row, dict) else row for row in cursor.fetchmany(most + 1)]
-            result = Result([column[0] for column in cursor.description], rows, len(rows))
+            result = Result([column[0] for column in cursor.description], rows, len(rows), result.counts)
             if log:
                 _log_rows(result, f"[Result-{index}]", log)
         elif cursor.rowcount >= 0:
@@ -49,6 +51,8 @@ def read(cursor: Any, log: Callable[[str], None] | None, keep_rows: bool) -> Res
                 log(f"[Result-{index}] update count: {cursor.rowcount}")
         while driver_of(cursor) == "mysql" and cursor.description and cursor.fetchmany(LOGGED_ROWS):
             pass  # mysql.connector does not go on while rows are unread.
+        if cursor.rowcount >= 0:
+            result.counts.append(cursor.rowcount)
         index += 1
         # psycopg2 has nextset, but it always raises.
         if driver_of(cursor) == "psycopg2" or not hasattr(cursor, "nextset") or not cursor.nextset():

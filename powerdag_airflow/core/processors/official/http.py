@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from powerdag_airflow.core import connections, limits, masking
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.core.processors import appending, interpolation, parameters
+from powerdag_airflow.core.processors import appending, interpolation, parameters, showing
 from powerdag_airflow.core.processors.interpolation import PLACEHOLDER, Context
 from powerdag_airflow.core.processors.options import Options
 
@@ -75,6 +75,7 @@ def run(ctx: JobContext, params: str, options: Options) -> str:
     if context is not None:
         url = _filled_url(url, context)
         headers = {name: interpolation.fill(value, context, _header_value) for name, value in headers.items()}
+    base = ""
     if request.conn_id:
         base, extra, auth = _connection(request.conn_id)
         if "authorization" in map(str.lower, headers):  # httpx would put the login in its place.
@@ -85,9 +86,10 @@ def run(ctx: JobContext, params: str, options: Options) -> str:
         headers = _merged(headers, {"Content-Type": media_type})
     # The address as typed: filled in, it may hold a token.
     label = masking.mask(f"{method} {request.url}", masking.secrets_in(params))
-    ctx.log.info("%s", label)
+    ctx.log.info("%s %s", method, _shown_url(request.url.strip(), base, params, context))
     call = http_call.Call(method, _with_scheme(url), headers, body, auth, request.timeout, label)
     reply = http_call.send(call, ctx)
+    ctx.log.info("The reply has status %s", reply.code)
     shown = reply.text[:RESULT_BODY_CHARS]
     result = f"code:{reply.code}, body:{shown}" + ("" if reply.whole and shown == reply.text else "[cut short]")
     if reply.code not in request.ok_codes:
@@ -155,6 +157,15 @@ def _connection(conn_id: str) -> tuple[str, dict[str, str], tuple[str, str] | No
     headers = {name: str(value) for name, value in connection.extra_dejson.items() if name not in options}
     auth = (connection.login, connection.password or "") if connection.login else None
     return str(connections.url_of(connection)).rstrip("/"), headers, auth
+
+
+def _shown_url(url: str, base: str, params: str, context: Context | None) -> str:
+    if context is not None:
+        url = interpolation.fill(url, showing.values_in(url, context), lambda text: quote(text, "*", errors="replace"))
+    if origin := base and _ORIGIN.match(base):
+        # A connection's own path may be its secret, as a webhook's is.
+        url = f"{origin[0]}/{'' if origin[0] == base else masking.HIDDEN + '/'}{url.lstrip('/')}"
+    return showing.shown(_with_scheme(url), params, context or {})
 
 
 def _filled_url(url: str, context: Context) -> str:

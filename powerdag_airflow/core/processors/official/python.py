@@ -31,6 +31,7 @@ def run(ctx: JobContext, params: str, options: Options) -> str:
     if options.interpolate:
         script = _filled(script, partial(interpolation.value_of, context=ctx.workflow_context))
     exported, _ = environment.from_context(ctx.workflow_context)
+    scripts.log_script(ctx, params, options.interpolate)
     with scripts.workspace() as folder:
         command = [sys.executable, "-u", "-X", "utf8", str(scripts.write(folder / "script.py", script))]
         return scripts.run(ctx, command, folder, exported, original, options.timezone)

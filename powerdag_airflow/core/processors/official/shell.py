@@ -64,6 +64,7 @@ def run(ctx: JobContext, params: str, options: Options) -> str:
         for placeholder, name in rewritten.variables.items():
             variables[name] = _value(placeholder, ctx, placeholder in rewritten.numbers, computes)
         script = rewritten.text
+    scripts.log_script(ctx, params, options.interpolate)
     with scripts.workspace() as folder:
         lines = [_APPEND, *(f"{name}={shlex.quote(value)}" for name, value in variables.items())]
         prelude = scripts.write(folder / "prelude.sh", "\n".join(lines))

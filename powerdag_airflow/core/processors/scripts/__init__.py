@@ -10,6 +10,7 @@ from pathlib import Path
 from powerdag_airflow.core import limits, masking
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.processors import interpolation, showing
 from powerdag_airflow.core.processors.scripts.environment import inherited
 
 SCRIPT_BYTES = 16 * limits.MIB
@@ -34,6 +35,14 @@ def text_of(params: str) -> str:
     """The script itself, as saved on any system."""
     text = _download(params.strip()) if is_address(params) else params
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def log_script(ctx: JobContext, params: str, interpolate: bool) -> None:
+    """For one that is downloaded, only its address."""
+    context = ctx.workflow_context if interpolate else {}
+    values = showing.values_in(params, context)
+    filled = interpolation.PLACEHOLDER.sub(lambda found: values.get(interpolation.key_of(found[0]), found[0]), params)
+    showing.log(ctx, "Running the script:", showing.shown(filled, params, context))
 
 
 def write(path: Path, text: str) -> Path:
@@ -62,12 +71,13 @@ def run(
     environment["POWERDAG_CONTEXT"] = str(write(folder / "context.json", json.dumps(dict(ctx.workflow_context))))
     status, out, err = process.run(ctx, command, folder, environment, masking.secrets_in(script))
     result = f"[INPUT]: {out};[ERROR]: {err}"
+    ending = f"status {status}" if status >= 0 else f"signal {-status}"
+    (ctx.log.warning if status else ctx.log.info)("The script ended with %s", ending)
     try:
         _take_appends(appends, ctx)
     except JobFailed as error:
         raise JobFailed(f"{error}. {result}") from None
     if status != 0:
-        ctx.log.warning("The script ended with %s", f"status {status}" if status > 0 else f"signal {-status}")
         raise JobFailed(result)
     return result
 
