@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import logging
 import os
+import resource
 import socket
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import uvicorn
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob.gateway import networks, server
 from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT
+from powerdag_airflow.powerjob.gateway.news import News
 from powerdag_airflow.powerjob.gateway.store import Store
 
 TOKEN_VARIABLE = "POWERDAG_GATEWAY_TOKEN"
@@ -56,13 +58,17 @@ def main(args: argparse.Namespace) -> int:
         raise BadInput("--worker-timeout must be from 1 to 86400 seconds")
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     server.log.setLevel(logging.INFO)
+    # Each caller that waits for a job holds a socket, and the usual soft limit is 1,024.
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     with _listen(args.host, args.port) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         state = args.state or Path.home() / ".powerdag" / f"gateway-{port}.db"
+        news = News()
         config = uvicorn.Config(
-            server.build(Store(state), allowed, token, args.worker_timeout),
+            server.build(Store(state), allowed, news, token, args.worker_timeout),
             log_config=None,
             lifespan="on",
             loop="asyncio",  # On uvloop, httpx turns a reset connection into an AttributeError.
@@ -73,8 +79,20 @@ def main(args: argparse.Namespace) -> int:
         shown = ", ".join(map(str, allowed.allowed))
         server.log.info("Listening on %s:%d for workers in %s; state in %s", args.host, port, shown, state)
         with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            _Server(config, news).run([listener])
     return 0
+
+
+class _Server(uvicorn.Server):
+    """Answers the requests that wait for jobs as soon as it is told to stop, so that they do not delay a restart."""
+
+    def __init__(self, config: uvicorn.Config, news: News) -> None:
+        super().__init__(config)
+        self._news = news
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._news.close()
+        await super().shutdown(sockets)
 
 
 def _token(file: Path | None) -> str:

@@ -38,7 +38,8 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
     return {"connId": conn_id, "wfInstanceId": str(run_id)}
 
 
-def poll(handle: Handle) -> Poll:
+def poll(handle: Handle, wait: float = 0) -> Poll:
+    """A PowerJob server cannot be made to wait for news."""
     try:
         client = _polling_client(handle["connId"], int(time.monotonic() / 60))
         run = client.call("fetchWfInstanceInfo", wfInstanceId=handle["wfInstanceId"])

@@ -8,7 +8,7 @@ from anyio import CapacityLimiter, to_thread
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import PowerDagError
-from powerdag_airflow.core.processors.remote import Handle, pause_after, remote_for
+from powerdag_airflow.core.processors.remote import LONGEST_WAIT, Handle, pause_before_next, remote_for
 
 Answer = TypeVar("Answer")
 
@@ -36,17 +36,20 @@ class RemoteJobTrigger(BaseTrigger):
     async def _follow(self) -> dict[str, Any]:
         remote, began = await _on_own_thread(remote_for, self.place), time.monotonic()
         while True:
-            poll = await _on_own_thread(remote.poll, self.handle)
+            asked = time.monotonic()
+            poll = await _on_own_thread(remote.poll, self.handle, min(self._seconds_left(), LONGEST_WAIT))
+            if poll.done:  # The task takes the result, and the log from here on.
+                return {"handle": self.handle}
             self.handle = poll.handle
             for line in poll.log:
                 self.log.info("%s", masking.mask(line, self.secrets))
-            if poll.done:
-                return {"handle": self.handle}
-            left = float("inf") if self.deadline is None else self.deadline - time.time()
-            if left <= 0:
+            if not self._seconds_left():
                 await self.on_kill()
-                return {"error": ""}
-            await asyncio.sleep(min(pause_after(time.monotonic() - began), left))
+                return {"error": "", "handle": self.handle}
+            await asyncio.sleep(min(pause_before_next(poll, began, asked), self._seconds_left()))
+
+    def _seconds_left(self) -> float:
+        return float("inf") if self.deadline is None else max(self.deadline - time.time(), 0)
 
     async def on_kill(self) -> None:
         await _on_own_thread(remote_for(self.place).stop, self.handle)

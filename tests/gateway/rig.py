@@ -21,7 +21,7 @@ APP = Path(__file__).parent / "app"
 
 TOKEN = "a-token-for-these-tests"
 POWERDAG = [sys.executable, "-m", "powerdag_airflow"]
-until = partial(waiting.until, timeout=90, pause=0.1)
+until = partial(waiting.until, timeout=90, pause=0.05)
 
 
 class Gateway:
@@ -88,8 +88,8 @@ class Running:
         self.handle = handle
         self.log = []
 
-    def poll(self):
-        poll = remote.poll(self.handle)
+    def poll(self, wait=0):
+        poll = remote.poll(self.handle, wait)
         self.handle = poll.handle
         self.log += poll.log
         return poll
@@ -99,7 +99,11 @@ class Running:
         return any(text in line for line in self.log)
 
     def end(self):
-        return until(lambda: poll if (poll := self.poll()).done else None)
+        return until(lambda: poll if (poll := self.poll(5)).done else None, pause=0.01)
+
+    def whole_log(self):
+        until(lambda: not self.end().copy_late_log)
+        return self.log
 
 
 def build_app(folder, version):

@@ -1,7 +1,9 @@
 """What real workers do too rarely to wait for, acted by stand-ins on loopback against a real gateway."""
 
+import asyncio
 import base64
 import json
+import re
 import socket
 import threading
 import time
@@ -12,9 +14,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from powerdag_airflow.core import catalog, engine
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.powerjob.gateway import limits, remote
 from powerdag_airflow.powerjob.gateway.messages import FAILED, SUCCEED
+from powerdag_airflow.triggers.remote import RemoteJobTrigger
 from tests.airflow_stack import free_port
 from tests.gateway.rig import TOKEN, Gateway, until
 
@@ -174,6 +178,7 @@ def test_a_worker_that_refuses_the_request(worker):
     assert "refused the job: HTTP 500" in worker.take().end().result
 
 
+@pytest.mark.slow
 def test_a_quiet_job_lasts_until_its_worker_forgets_it(worker):
     job = worker.take()
     until(lambda: worker.connections > 4)  # Longer than the worker timeout.
@@ -182,6 +187,7 @@ def test_a_quiet_job_lasts_until_its_worker_forgets_it(worker):
     assert "does not have the job" in job.end().result
 
 
+@pytest.mark.slow
 def test_a_job_that_was_given_up_is_stopped_when_its_worker_returns(worker):
     worker.mood = "mute"
     job = worker.take()
@@ -207,18 +213,91 @@ def test_a_map_job_is_offered_only_designated_helpers(stand_in, gateway):
     assert json.loads(base64.b64decode(answer["data"])) == sorted([leader.address, late.address])
 
 
-def test_a_log_that_follows_the_result_is_read_whole(worker):
+def test_a_result_does_not_wait_for_the_log_which_follows_whole(worker):
+    job = worker.take(logConfig={})
+    worker.report(SUCCEED, result="at once")
+    end = job.poll()
+    assert (end.done, end.result) == (True, "at once")
+    late, lines = [], [f"{number} " + "x" * 60_000 for number in range(40)]
+    end.copy_late_log(late.append)
+    worker.log(*lines)
+    worker.log("last")
+    until(lambda: len(late) > len(lines))
+    assert [line.partition(" INFO ")[2] for line in late] == [*lines, "last"]
+
+
+def test_a_client_of_the_first_release_is_told_done_only_with_the_whole_log(gateway, worker):
     job = worker.take(logConfig={})
     worker.report(SUCCEED)
-    assert not job.poll().done
-    lines = [f"{number} " + "x" * 60_000 for number in range(40)]
-    worker.log(*lines)
-    time.sleep(1.1)
-    worker.log("last")
-    job.end()
-    assert [line.partition(" INFO ")[2] for line in job.log[1:]] == [*lines, "last"]
+    assert not gateway.http.get(f"/api/jobs/{job.handle['key']}").json()["done"]
 
 
+def run_in_process(gateway, worker, folder, **fields):
+    job = gateway.job(appName=worker.app).model_dump(by_alias=True, exclude_defaults=True) | fields
+    (folder / "flow.json").write_text(json.dumps({"jobs": [job], "nodes": [{"nodeId": 1, "jobId": 7}]}))
+    worker.beat()
+    execution = engine.Execution(catalog.load(folder / "flow.json"))
+    until(lambda: worker.runs)
+    return execution
+
+
+def test_the_wait_for_a_log_does_not_count_against_the_time_limit(gateway, worker, tmp_path, caplog):
+    caplog.set_level("INFO", "powerdag.job")
+    execution = run_in_process(gateway, worker, tmp_path, instanceTimeLimit=5000, instanceRetryNum=1, retryDelay=0)
+    worker.report(SUCCEED)  # The log stays open for longer than the limit.
+    assert execution.wait(60)
+    assert (execution.report.status, len(worker.runs)) == ("SUCCEED", 1)
+    worker.log("after the run")
+    until(lambda: re.search(r"\[node 1\] .* after the run", caplog.text))
+
+
+def test_a_stopped_job_keeps_its_late_lines(gateway, worker, tmp_path, caplog):
+    caplog.set_level("INFO", "powerdag.job")
+    execution = run_in_process(gateway, worker, tmp_path)
+    execution.stop()
+    assert execution.wait(60)
+    until(lambda: worker.stops)
+    worker.log("where it was stuck")
+    until(lambda: "where it was stuck" in caplog.text)
+
+
+def test_a_trigger_asks_once_and_is_answered_when_the_job_ends(worker, mocker):
+    job = worker.take()
+    job.poll()
+    polls = mocker.spy(remote, "poll")
+
+    async def follow():
+        event = asyncio.ensure_future(anext(RemoteJobTrigger("workers", job.handle, None, []).run()))
+        await asyncio.sleep(0.5)  # Time for several polls, if it polled.
+        worker.report(SUCCEED)
+        return (await event).payload
+
+    assert asyncio.run(follow()) == {"handle": job.handle}
+    assert polls.call_count == 1
+
+
+def test_a_gateway_that_stops_answers_those_who_wait_and_its_successor_has_the_late_lines(tmp_path, monkeypatch):
+    with Gateway(tmp_path) as gateway, StandIn(gateway, "shop") as worker, ThreadPoolExecutor() as pool:
+        running, ended = worker.take(), worker.take(logConfig={})
+        running.poll()
+        waiting = pool.submit(running.poll, 60)
+        worker.report(SUCCEED)
+        late = []
+        ended.end().copy_late_log(late.append)
+        gateway.process.terminate()
+        assert not waiting.result().done
+        gateway.process.wait()
+        gateway.start()
+        worker.log("after the restart")
+        until(lambda: late)
+        assert late[0].endswith("after the restart")
+
+        monkeypatch.setattr(limits, "LATE_LOG_SECONDS", 0)
+        gateway.kill()
+        until(lambda: "last lines may be missing" in late[-1])
+
+
+@pytest.mark.slow
 def test_after_a_restart_a_waiting_job_starts_and_a_broadcast_waits_for_everyone(tmp_path):
     with (
         Gateway(tmp_path, "--worker-timeout", "8") as gateway,

@@ -1,6 +1,7 @@
 """The real powerjob-worker jar against a real gateway."""
 
 import json
+import re
 import subprocess
 from contextlib import ExitStack
 
@@ -8,8 +9,6 @@ import pytest
 
 from powerdag_airflow.powerjob.gateway import remote
 from tests.gateway.rig import POWERDAG, Gateway, JavaWorker, build_app, until
-
-LOCAL_LOG = {"logConfig": {"type": 2}}  # Such a job ends without waiting for its log.
 
 
 @pytest.fixture(scope="module")
@@ -52,45 +51,45 @@ def spread(gateway):
 
 
 @pytest.mark.usefixtures("spread")
-def test_context_goes_both_ways_and_the_log_is_complete_at_the_end(gateway):
+def test_context_goes_both_ways_and_the_log_follows(gateway):
     context = {"city": "杭州 😀", "order": '{"id":1}'}
     job = gateway.submit("Echo", '{{ "text" }}', context)
     end = job.end()
     assert (end.succeeded, end.result) == (True, '{{ "text" }}')
     assert json.loads(end.appended["seen"]) == context
-    assert [line for line in job.log if line.endswith('WARN echo of {{ "text" }}')]
+    assert [line for line in job.whole_log() if line.endswith('WARN echo of {{ "text" }}')]
 
 
 def test_the_worker_retries_and_a_failure_keeps_its_appends(gateway):
-    end = gateway.submit("Fail", taskRetryNum=2, **LOCAL_LOG).end()
+    end = gateway.submit("Fail", taskRetryNum=2).end()
     assert (end.succeeded, end.appended) == (False, {"tries": "3"})
     assert "out of stock" in end.result
 
 
 def test_a_class_that_the_worker_lacks(gateway):
-    end = gateway.submit("Missing", **LOCAL_LOG).end()
+    end = gateway.submit("Missing").end()
     assert not end.succeeded
     assert "init TaskTracker failed" in end.result
 
 
 def test_a_result_that_the_worker_cuts_inside_an_emoji(gateway):
-    end = gateway.submit("Echo", "x" + "😀" * 5000, **LOCAL_LOG).end()
+    end = gateway.submit("Echo", "x" + "😀" * 5000).end()
     assert end.succeeded
     assert end.result == "x" + "😀" * 4047 + "?..."
 
 
 def test_a_jobs_own_schedule_is_not_the_workers_business(gateway):
-    assert gateway.submit(timeExpressionType="FIXED_RATE", timeExpression="1000", **LOCAL_LOG).end().succeeded
+    assert gateway.submit(timeExpressionType="FIXED_RATE", timeExpression="1000").end().succeeded
 
 
 def test_designated_workers(gateway, workers):
     for names, tag in (("east", "east"), ("north, west", "west"), (workers["west"].address, "west")):
-        jobs = [gateway.submit(designatedWorkers=names, **LOCAL_LOG) for _ in range(4)]
+        jobs = [gateway.submit(designatedWorkers=names) for _ in range(4)]
         assert {job.end().appended["worker"] for job in jobs} == {tag}
 
 
 def test_apps_do_not_share_workers(gateway):
-    assert gateway.submit(appName="billing", **LOCAL_LOG).end().appended["worker"] == "books"
+    assert gateway.submit(appName="billing").end().appended["worker"] == "books"
     end = gateway.submit(appName="billing", designatedWorkers="east").end()
     assert not end.succeeded
     assert 'designatedWorkers "east" names none of' in end.result
@@ -99,7 +98,7 @@ def test_apps_do_not_share_workers(gateway):
 def test_stop_interrupts_the_processor(gateway, tmp_path):
     events = tmp_path / "events"
     job = gateway.submit("Wait", events)
-    until(lambda: job.logged("waiting on"))
+    until(events.exists)
     remote.stop(job.handle)
     end = job.end()
     assert (end.succeeded, end.result) == (False, "the job was stopped")
@@ -107,7 +106,7 @@ def test_stop_interrupts_the_processor(gateway, tmp_path):
 
 
 def test_powerdag_run(gateway, tmp_path):
-    job = {"runOn": "workers", "appName": "shop", "connId": gateway.conn_id, "processorInfo": "App$Echo"} | LOCAL_LOG
+    job = {"runOn": "workers", "appName": "shop", "connId": gateway.conn_id, "processorInfo": "App$Echo"}
     workflow = {
         "jobs": [job | {"id": 1, "designatedWorkers": "east"}, job | {"id": 2, "designatedWorkers": "west"}],
         "nodes": [{"nodeId": 1, "jobId": 1}, {"nodeId": 2, "jobId": 2, "nodeParams": "second"}],
@@ -115,7 +114,9 @@ def test_powerdag_run(gateway, tmp_path):
     }
     (tmp_path / "flow.json").write_text(json.dumps(workflow))
     command = [*POWERDAG, "run", tmp_path / "flow.json", "--json"]
-    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    run = subprocess.run(command, check=True, capture_output=True, text=True)
+    report = json.loads(run.stdout)
+    assert re.search(r"\[node 2\] .* WARN echo of second", run.stderr)  # It comes after the run has ended.
     assert report["nodes"]["2"]["result"] == "second"
     first = json.loads(report["context"]["seen"])
     assert (first["worker"], report["context"]["worker"]) == ("east", "west")
@@ -126,7 +127,7 @@ def test_broadcast(spread):
     end = spread["broadcast"].end()
     assert (end.succeeded, end.result) == (True, "east,west")
     assert end.appended == {"on east": "hello", "on west": "hello"}
-    assert sorted(line.split()[-1] for line in spread["broadcast"].log if "reached" in line) == ["east", "west"]
+    assert sorted(line.split()[-1] for line in spread["broadcast"].whole_log() if "reached" in line) == ["east", "west"]
     assert spread["to west"].end().result == "west"
     assert spread["to one"].end().result in ("east", "west")
 
@@ -147,7 +148,7 @@ def test_map_reduce(spread):
 
 def test_a_killed_gateway_loses_no_job_and_starts_none_twice(gateway, tmp_path):
     early, late = tmp_path / "early", tmp_path / "late"
-    jobs = [gateway.submit("Wait", events, key=str(events), **LOCAL_LOG) for events in (early, late)]
+    jobs = [gateway.submit("Wait", events, key=str(events)) for events in (early, late)]
     until(lambda: early.exists() and late.exists())
     gateway.kill()
     early.with_suffix(".go").touch()  # This one ends while nobody listens.
@@ -155,7 +156,7 @@ def test_a_killed_gateway_loses_no_job_and_starts_none_twice(gateway, tmp_path):
     assert not jobs[0].poll().done
 
     gateway.start()
-    gateway.submit("Wait", late, key=str(late), **LOCAL_LOG)
+    gateway.submit("Wait", late, key=str(late))
     late.with_suffix(".go").touch()
     for job, events in zip(jobs, (early, late), strict=True):
         end = job.end()
@@ -164,9 +165,10 @@ def test_a_killed_gateway_loses_no_job_and_starts_none_twice(gateway, tmp_path):
     until(lambda: len(gateway.workers()) == 3)
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_fails_the_job_and_a_retry_goes_elsewhere(gateway, class_path, tmp_path):
     events = tmp_path / "events"
-    prefer = {"dispatchStrategy": "SPECIFY", "dispatchStrategyConfig": "doomed"} | LOCAL_LOG
+    prefer = {"dispatchStrategy": "SPECIFY", "dispatchStrategyConfig": "doomed"}
     with JavaWorker(class_path, tmp_path, gateway, "doomed") as doomed:
         until(lambda: doomed.address in gateway.workers())
         job = gateway.submit("Wait", events, **prefer)
@@ -178,6 +180,7 @@ def test_a_worker_that_dies_fails_the_job_and_a_retry_goes_elsewhere(gateway, cl
     assert events.read_text().split() == ["started"]
 
 
+@pytest.mark.slow
 def test_a_worker_on_akka_is_told_so(gateway, class_path, tmp_path):
     with JavaWorker(class_path, tmp_path, gateway, "old", app="legacy", protocol="AKKA") as worker:
         until(lambda: "set powerjob.worker.protocol=http" in worker.output.read_text())
@@ -197,7 +200,7 @@ def test_older_workers(gateway, tmp_path, version):
         total = gateway.submit("SumOfSquares", "3,4", {"unit": "m"}, executeType="MAP_REDUCE", **fields)
         waiting = gateway.submit("Wait", tmp_path / "events", **fields)
         assert json.loads(echo.end().appended["seen"]) == {"a": "b"}
-        assert echo.logged("echo of hi")
+        assert "echo of hi" in echo.whole_log()[-1]
         assert (broadcast.end().result, total.end().result) == ("old", "25 m")
         assert not waiting.poll().done
         remote.stop(waiting.handle)

@@ -19,7 +19,7 @@ def workflow(events):
     }
 
 
-def test_the_task_is_deferred_and_has_the_workers_log(airflow, tmp_path):
+def test_only_a_long_job_is_deferred_and_each_task_has_the_workers_log(airflow, tmp_path):
     class_path = build_app(tmp_path, "5.1.1")
     released, stopped = tmp_path / "released", tmp_path / "stopped"
     with (
@@ -32,18 +32,19 @@ def test_the_task_is_deferred_and_has_the_workers_log(airflow, tmp_path):
         until(gateway.workers)
         run, stopped_run = airflow.run("java_released", {"city": "杭州"}), airflow.run("java_stopped")
 
-        until(lambda: "INFO waiting on east" in airflow.log("java_released", run, "node_1"))
-        assert airflow.task_states("java_released", run)["node_1"] == "deferred"
-        released.with_suffix(".go").touch()
-
-        until(lambda: "waiting on east" in airflow.log("java_stopped", stopped_run, "node_1"))
+        until(stopped.exists)  # Its task has not deferred yet.
         airflow.operate("java_stopped", stopped_run, "stop")
         until(lambda: stopped.read_text().split() == ["started", "interrupted"])
+
+        until(lambda: "INFO waiting on east" in airflow.log("java_released", run, "node_1"))
+        until(lambda: airflow.task_states("java_released", run)["node_1"] == "deferred")
+        released.with_suffix(".go").touch()
 
         report = airflow.wait("java_released", run)
         assert (report["status"], report["result"]) == ("SUCCEED", "bye")
         assert json.loads(report["context"]["seen"]) == {"city": "杭州", "waited": "yes"}
         assert released.read_text().split() == ["started", "finished"]
+        until(lambda: "WARN echo of bye" in airflow.log("java_released", run, "node_2"))
         log = airflow.log("java_released", run, "node_2")
-        assert "WARN echo of bye" in log
+        assert "DEFERRED" in airflow.log("java_released", run, "node_1") and "DEFERRED" not in log
         assert TOKEN not in log

@@ -1,7 +1,10 @@
 """Jobs that run somewhere else: on Java workers, or on a PowerJob server."""
 
+import math
 import time
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Protocol, cast
@@ -12,6 +15,9 @@ from powerdag_airflow.core.model import Job
 
 Handle = dict[str, Any]
 """JSON that finds a started job again from any process. It is stored, so it holds no secret and no context."""
+
+LONGEST_WAIT = 15.0
+"""Seconds for which one poll may wait for news: less than proxies leave a silent connection open."""
 
 _MODULES = {"workers": "powerdag_airflow.powerjob.gateway.remote", "server": "powerdag_airflow.powerjob.remote"}
 
@@ -27,16 +33,21 @@ class Poll:
     result: str = ""
     appended: dict[str, str] = field(default_factory=dict)
     log: tuple[str, ...] = ()
+    copy_late_log: Callable[[Callable[[str], None]], None] | None = None
+    """Set if the job is done and its log is not. It returns at once, and hands the rest over from another thread."""
 
 
 class Remote(Protocol):
-    """What each module in `_MODULES` provides. All three calls block briefly, and raise JobFailed."""
+    """What each module in `_MODULES` provides. All three calls block, and raise JobFailed."""
 
     def start(self, job: Job, ctx: JobContext, key: str) -> Handle:
         """Start one attempt. `key` names the attempt: a second start with it must not run the job again."""
 
-    def poll(self, handle: Handle) -> Poll:
-        """An outage that may pass is a Poll that is not done. A finished job can be polled again."""
+    def poll(self, handle: Handle, wait: float = 0) -> Poll:
+        """Where it can, it waits up to `wait` seconds for the job to end or to log.
+
+        An outage that may pass is a Poll that is not done. A finished job can be polled again.
+        """
 
     def stop(self, handle: Handle) -> None:
         """Stop the job, if it still runs."""
@@ -51,6 +62,41 @@ def pause_after(waited: float) -> float:
     return min(5.0, 0.1 + waited / 20)
 
 
+def pause_before_next(poll: Poll, began: float, asked: float) -> float:
+    """None is needed after a poll that brought news, or that has waited for some. The times are monotonic."""
+    return 0 if poll.done or poll.log else max(asked + pause_after(asked - began) - time.monotonic(), 0)
+
+
+def follow(remote: Remote, handle: Handle, ctx: JobContext, seconds: float = math.inf) -> Poll:
+    """Copy a job's log until it ends, `ctx` is cancelled or the time is up. Returns the last poll."""
+    began, poll = time.monotonic(), Poll(handle)
+    while not poll.done and not ctx.cancelled and (left := began + seconds - time.monotonic()) > 0:
+        asked = time.monotonic()
+        poll = remote.poll(poll.handle, min(left, LONGEST_WAIT))
+        copy_log(poll, ctx)
+        time.sleep(min(pause_before_next(poll, began, asked), left))
+    return poll
+
+
+def copy_log(poll: Poll, ctx: JobContext) -> None:
+    """The lines of this poll now, and those that come after the job's end when they come."""
+    log = ctx.log
+
+    def write(line: str) -> None:
+        # Past the adapter, which drops what a cancelled attempt logs: these lines tell why a job ran out of time.
+        log.logger.info("%s", log.process(line, {})[0])
+
+    for line in poll.log:
+        write(line)
+    if poll.copy_late_log:
+        poll.copy_late_log(write)
+
+
+def copy_log_of_stopped(remote: Remote, handle: Handle, ctx: JobContext) -> None:
+    with suppress(JobFailed):  # The node fails for the reason that it was stopped.
+        copy_log(remote.poll(handle), ctx)
+
+
 def settle(poll: Poll, ctx: JobContext) -> str:
     """Take over a finished job's appends, and return its result or raise its failure."""
     for key, value in poll.appended.items():
@@ -63,14 +109,10 @@ def settle(poll: Poll, ctx: JobContext) -> str:
 def run_blocking(job: Job, ctx: JobContext) -> str:
     """Run a remote job to its end in this thread."""
     remote = remote_for(job.run_on or "")
-    poll = Poll(remote.start(job, ctx, uuid.uuid4().hex))
-    ctx.on_cancel(lambda: remote.stop(poll.handle))
-    started = time.monotonic()
-    while not poll.done:
-        time.sleep(pause_after(time.monotonic() - started))
-        if ctx.cancelled:
-            raise JobFailed("the job was stopped")
-        poll = remote.poll(poll.handle)
-        for line in poll.log:
-            ctx.log.info("%s", line)
+    handle = remote.start(job, ctx, uuid.uuid4().hex)
+    ctx.on_cancel(lambda: remote.stop(handle))
+    poll = follow(remote, handle, ctx)
+    if not poll.done:
+        copy_log_of_stopped(remote, poll.handle, ctx)
+        raise JobFailed("the job was stopped")
     return settle(poll, ctx)

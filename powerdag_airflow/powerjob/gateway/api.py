@@ -34,12 +34,18 @@ class JobRequest(BaseModel):
     dispatch_strategy_config: str = ""
 
 
-class JobStatus(BaseModel):
-    """The answer to a poll. `done` is set only when the caller has been sent all of the job's log."""
-
-    done: bool = False
+class Outcome(BaseModel):
     succeeded: bool = False
     result: str = ""
     appended: dict[str, str] = {}
+
+
+class JobStatus(Outcome):
+    """The answer to a poll."""
+
+    ended: bool = False
+    """The outcome is final. Version 0.1 of the gateway says only `done`."""
+    done: bool = False
+    """It has ended, and the caller has been sent all of its log."""
     log: list[str] = []
     cursor: int = 0

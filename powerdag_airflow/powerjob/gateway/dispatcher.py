@@ -1,4 +1,4 @@
-"""A job's life in the gateway: find it workers, send it at most once, watch it, and wait for the end of its log.
+"""A job's life in the gateway: find it workers, send it at most once, and watch it until it ends.
 
 Everything runs on one event loop, with a task for each unfinished job. A job is sent a second time only when the first
 surely did not start. Where that cannot be known it fails, and retrying is left to the workflow.
@@ -19,14 +19,12 @@ from powerdag_airflow.powerjob.gateway import limits, messages
 from powerdag_airflow.powerjob.gateway.api import JobRequest, JobStatus
 from powerdag_airflow.powerjob.gateway.calls import NoAnswer, NotSent, Rejected, WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, Worker
-from powerdag_airflow.powerjob.gateway.store import Phase, Store, StoredJob
+from powerdag_airflow.powerjob.gateway.news import News
+from powerdag_airflow.powerjob.gateway.open_logs import OpenLogs
+from powerdag_airflow.powerjob.gateway.store import Store, StoredJob
 
 log = logging.getLogger("powerdag.gateway")
 
-# Workers send their logs every five seconds, 20 lines to a request, and do not say when a job's log is complete.
-LOG_WAIT_SECONDS = 6.0
-_LOG_BATCH = 20
-_LOG_QUIET_SECONDS = 0.3
 # A worker holds an undelivered result for longer than this, even at its shortest reporting period.
 _RESULT_HELD_SECONDS = 4.0
 
@@ -37,35 +35,33 @@ class Full(PowerDagError):
 
 @dataclass
 class _ActiveJob:
-    """A job that has not ended, or whose log may still come."""
+    """A job that is being followed."""
 
     id: int
     needs: JobRequest
     """The request without its context and parameters, which are large and stay in the store."""
     workers: list[str]
     last_report_at: float = field(default_factory=time.monotonic)
-    ended_at: float | None = None
-    workers_with_logs: set[str] = field(default_factory=set)
-    """After the end, the workers that may still hold lines of its log."""
-    logged_at: float = 0
-    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    over: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def ended(self) -> bool:
-        return self.ended_at is not None
+        return self.over.is_set()
 
     async def pause(self, seconds: float) -> None:
         """Sleep, and wake early if the job ends."""
         with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(self.changed.wait(), seconds)
+            await asyncio.wait_for(self.over.wait(), seconds)
 
 
 class Dispatcher:
-    def __init__(self, store: Store, cluster: Cluster, calls: WorkerCalls, timeout: float) -> None:
+    def __init__(self, store: Store, cluster: Cluster, calls: WorkerCalls, news: News, timeout: float) -> None:
         self._store = store
         self._cluster = cluster
         self._calls = calls
+        self._news = news
         self._timeout = timeout
+        self._open_logs = OpenLogs()
         # Until this time, a gateway that has just started may not have heard from every worker.
         self._workers_known_at = time.monotonic() + timeout / 2
         self._live: dict[int, _ActiveJob] = {}
@@ -75,6 +71,8 @@ class Dispatcher:
     def open(self) -> None:
         for record in self._store.unfinished():
             self._start_following(record, self._store.order(record.id))
+        for record in self._store.ended_within(limits.LATE_LOG_SECONDS):
+            self._open_logs.expect(record.id, record.workers)
         _spawn(self._followers, self._prune_forever())
 
     async def close(self) -> None:
@@ -95,11 +93,20 @@ class Dispatcher:
             self._start_following(record, order)
         return record.id
 
-    def status(self, record: StoredJob, cursor: int) -> JobStatus:
-        lines, cursor, more = self._store.read_log(record.id, cursor)
-        done = record.phase is Phase.ENDED and record.id not in self._live and not more
-        status = self._store.outcome(record.id) if done else JobStatus()
-        return status.model_copy(update={"log": lines, "cursor": cursor})
+    async def status(self, job: int, cursor: int, wait: float, *, for_log: bool) -> JobStatus:
+        """Waits up to `wait` seconds for lines after `cursor`, or for the end of the job. Or of its log, `for_log`."""
+        status = self._status(job, cursor)
+        if not wait or status.log or (status.done if for_log else status.ended):
+            return status
+        await self._news.wait(job, min(wait, self._open_logs.seconds_left(job)) if status.ended else wait)
+        return self._status(job, cursor)
+
+    def _status(self, job: int, cursor: int) -> JobStatus:
+        lines, cursor, more = self._store.read_log(job, cursor)
+        if job in self._live and not self._live[job].ended:
+            return JobStatus(log=lines, cursor=cursor)
+        done = not more and not self._open_logs.seconds_left(job)
+        return JobStatus(**dict(self._store.outcome(job)), ended=True, done=done, log=lines, cursor=cursor)
 
     def stop(self, record: StoredJob) -> None:
         if live := self._live.get(record.id):
@@ -117,8 +124,6 @@ class Dispatcher:
                 _spawn(self._requests, self._calls.stop(report.source_address, record.id))
         elif finished:
             self._end(live, report.instance_status == messages.SUCCEED, report.result, report.appended_wf_context)
-            if messages.logs_online(live.needs):
-                live.workers_with_logs = set(live.workers)
         else:
             live.last_report_at = time.monotonic()
         return True
@@ -126,15 +131,9 @@ class Dispatcher:
     def receive_log(self, report: messages.LogReport) -> None:
         worker, entries = report.worker_address, report.instance_log_contents
         self._store.write_log((entry.instance_id, entry.line(worker)) for entry in entries)
-        now = time.monotonic()
-        for entry in entries:
-            if live := self._live.get(entry.instance_id):
-                live.logged_at = now
-        if len(entries) < _LOG_BATCH:  # A batch that is not full means that the worker has no more lines.
-            for live in self._live.values():
-                # A batch that arrives just after the job ended may predate the job's last lines.
-                if live.ended_at is not None and now - live.ended_at > 1:
-                    live.workers_with_logs.discard(worker)
+        jobs = [entry.instance_id for entry in entries]
+        for job in {*jobs, *self._open_logs.receive_batch(worker, jobs)}:
+            self._news.announce(job)
 
     def workers_for_map_job(self, query: messages.ClusterQuery) -> list[str]:
         """The workers that a running map job may add.
@@ -162,7 +161,6 @@ class Dispatcher:
             except Exception:  # A full disk, say. The job is not lost for that.
                 log.exception("Cannot follow job %d; trying again", live.id)
                 await live.pause(5)
-        await self._await_log(live)
         del self._live[live.id]
 
     async def _dispatch(self, live: _ActiveJob) -> None:
@@ -220,6 +218,7 @@ class Dispatcher:
 
     async def _was_dropped(self, live: _ActiveJob, sent_at: float) -> bool:
         """Whether the worker dropped the job that it has just accepted, as a full worker silently does."""
+        await live.pause(0.2)  # Most short jobs have ended by then, which saves asking.
         if live.ended or await self._calls.holds(live.workers[0], live.id) is not False:
             return False
         # A worker forgets a finished job once we have its result, or after trying to send it for a while.
@@ -245,16 +244,10 @@ class Dispatcher:
         elif time.monotonic() - live.last_report_at > self._timeout:
             self._abandon(live, f"worker {leader} is lost: it has not answered for {self._timeout:g} seconds")
 
-    async def _await_log(self, live: _ActiveJob) -> None:
-        deadline = (live.ended_at or 0) + LOG_WAIT_SECONDS
-        while (now := time.monotonic()) < deadline + LOG_WAIT_SECONDS:
-            if now - live.logged_at > _LOG_QUIET_SECONDS and (now > deadline or not live.workers_with_logs):
-                return
-            await asyncio.sleep(0.1)
-
     async def _prune_forever(self) -> None:
         while True:
             self._cluster.forget_silent()
+            self._open_logs.forget_complete()
             try:
                 while self._store.prune():
                     await asyncio.sleep(0.05)
@@ -276,12 +269,15 @@ class Dispatcher:
     def _end(self, live: _ActiveJob, succeeded: bool, result: str, appended: Mapping[str, str] | None = None) -> None:
         if not live.ended:
             self._store.end(live.id, succeeded, result, appended or {})
-            live.ended_at = time.monotonic()
-            live.changed.set()
+            live.over.set()
+            if messages.logs_online(live.needs):
+                self._open_logs.expect(live.id, live.workers)
+            self._news.announce(live.id)
             log.info("Job %d of app %r %s", live.id, live.needs.app_name, "succeeded" if succeeded else "failed")
 
     def _log_to_job(self, live: _ActiveJob, line: str) -> None:
         self._store.write_log([(live.id, line)])
+        self._news.announce(live.id)
 
 
 def _spawn(tasks: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -9,6 +9,9 @@ ACTIVE_JOBS = 10_000
 LOG_LINE_CHARS = 65_536
 LOG_CHARS = 16 * MIB
 LOG_PAGE_CHARS = MIB
+# How long after a job's end its log is awaited at most. Airflow kills a task that outlives its end by 20 seconds.
+LATE_LOG_SECONDS = 12.0
+WAIT_SECONDS = 60.0
 
 KEEP_SECONDS = 7 * 24 * 3600
 # Past CROWDED_BYTES, finished jobs are forgotten sooner. Past FULL_BYTES, new jobs are refused.

@@ -1,10 +1,13 @@
 """Airflow's side of the gateway: the Remote protocol for jobs with "runOn": "workers"."""
 
 import hashlib
+import math
 import re
 import ssl
+import threading
 import time
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 import httpx
 from pydantic import ValidationError
@@ -14,6 +17,7 @@ from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, ProcessorType
 from powerdag_airflow.core.processors.remote import Handle, Poll
+from powerdag_airflow.powerjob.gateway import late_log, limits
 from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, JobRequest, JobStatus
 from powerdag_airflow.powerjob.gateway.cluster import id_of
 
@@ -25,6 +29,19 @@ STOP_PATIENCE = 10.0
 POLL_PATIENCE = 3600.0
 
 _CONNECTION_SECONDS = 30
+_ANSWER_SECONDS = 20
+
+# A poll that waits holds a socket, of which a process may have only 1,024. Jobs beyond these ask now and then.
+_waiting_polls = threading.BoundedSemaphore(400)
+
+
+class _Gateway(NamedTuple):
+    conn_id: str
+    url: str
+    token: str
+
+    def __repr__(self) -> str:
+        return f'the gateway at {self.url} (connection "{self.conn_id}")'
 
 
 class _Outage(JobFailed):
@@ -72,22 +89,37 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
     return handle
 
 
-def poll(handle: Handle) -> Poll:
+def poll(handle: Handle, wait: float = 0) -> Poll:
+    waits = wait > 0 and _waiting_polls.acquire(blocking=False)
     try:
-        answer = _call(handle, "GET", f"?cursor={handle['cursor']}")
+        gateway = _gateway(handle["connId"])
+        status = _status(gateway, handle["key"], handle["cursor"], wait if waits else 0)
     except (_Outage, _NoConnection) as outage:
         if "downSince" not in handle:
             return Poll(handle | {"downSince": time.time()}, log=(f"Still waiting, though {outage}",))
         if time.time() - handle["downSince"] > POLL_PATIENCE:
             raise JobFailed(f"{outage}; it has been down for {POLL_PATIENCE / 60:g} minutes") from None
         return Poll(handle)
-    status = JobStatus.model_validate_json(answer)
+    finally:
+        if waits:
+            _waiting_polls.release()
     moved = {"connId": handle["connId"], "key": handle["key"], "cursor": status.cursor}
-    return Poll(moved, status.done, status.succeeded, status.result, status.appended, tuple(status.log))
+    copy_late_log = None
+    if status.ended and not status.done:
+        # With the address as it is now: a task that has ended can look no connection up.
+        read = partial(_status, gateway, handle["key"], wait=limits.LATE_LOG_SECONDS, for_log=True)
+        copy_late_log = partial(late_log.copy, gateway.url, read, status.cursor)
+    ended = status.ended or status.done
+    return Poll(moved, ended, status.succeeded, status.result, status.appended, tuple(status.log), copy_late_log)
 
 
 def stop(handle: Handle) -> None:
     _call_with_retries(STOP_PATIENCE, handle, "POST", "/stop")
+
+
+def _status(gateway: _Gateway, key: str, cursor: int, wait: float, *, for_log: bool = False) -> JobStatus:
+    query = f"cursor={cursor}&wait_ms={math.ceil(wait * 1000)}" + ("&for_log" if for_log else "")
+    return JobStatus.model_validate_json(_call(gateway, "GET", f"jobs/{key}?{query}", wait=wait))
 
 
 def _call_with_retries(patience: float, handle: Handle, method: str, suffix: str = "", body: str | None = None) -> None:
@@ -95,7 +127,7 @@ def _call_with_retries(patience: float, handle: Handle, method: str, suffix: str
     deadline = time.monotonic() + patience
     while True:
         try:
-            _call(handle, method, suffix, body)
+            _call(_gateway(handle["connId"]), method, f"jobs/{handle['key']}{suffix}", body)
             return
         except _Outage:
             if time.monotonic() >= deadline:
@@ -103,13 +135,11 @@ def _call_with_retries(patience: float, handle: Handle, method: str, suffix: str
             time.sleep(0.5)
 
 
-def _call(handle: Handle, method: str, suffix: str, body: str | None = None) -> bytes:
-    conn_id = handle["connId"]
-    url, token = _gateway(conn_id, int(time.monotonic() / _CONNECTION_SECONDS))
-    gateway = f'the gateway at {url} (connection "{conn_id}")'
-    headers = {b"Authorization": f"Bearer {token}".encode(), b"Content-Type": b"application/json"}
+def _call(gateway: _Gateway, method: str, path: str, body: str | None = None, wait: float = 0) -> bytes:
+    headers = {b"Authorization": f"Bearer {gateway.token}".encode(), b"Content-Type": b"application/json"}
+    timeout = httpx.Timeout(_ANSWER_SECONDS + wait, connect=3)
     try:
-        response = _http().request(method, f"{url}/api/jobs/{handle['key']}{suffix}", content=body, headers=headers)
+        response = _http().request(method, f"{gateway.url}/api/{path}", content=body, headers=headers, timeout=timeout)
     except httpx.HTTPError as error:
         raise _Outage(f"{gateway} cannot be reached: {str(error) or type(error).__name__}") from None
     if response.is_server_error:
@@ -122,9 +152,13 @@ def _call(handle: Handle, method: str, suffix: str, body: str | None = None) -> 
     return response.content
 
 
+def _gateway(conn_id: str) -> _Gateway:
+    """Kept for a while, as each look-up may be a call to Airflow."""
+    return _look_up(conn_id, int(time.monotonic() / _CONNECTION_SECONDS))
+
+
 @lru_cache(maxsize=64)
-def _gateway(conn_id: str, _period: int) -> tuple[str, str]:
-    """A connection's address and token. Kept for a while, as each look-up may be a call to Airflow."""
+def _look_up(conn_id: str, _period: int) -> _Gateway:
     try:
         connection = connections.get(conn_id)
     except JobFailed as error:
@@ -132,10 +166,13 @@ def _gateway(conn_id: str, _period: int) -> tuple[str, str]:
     token = (connection.password or "").strip()
     if not connection.host or not token or not token.isprintable():
         raise JobFailed(f'connection "{conn_id}" needs the gateway\'s host, and its token as the password')
-    return str(connections.url_of(connection, port=DEFAULT_PORT).copy_with(userinfo=b"")).rstrip("/"), token
+    url = connections.url_of(connection, port=DEFAULT_PORT).copy_with(userinfo=b"")
+    return _Gateway(conn_id, str(url).rstrip("/"), token)
 
 
 @cache
 def _http() -> httpx.Client:
     # The environment's proxy would see the token. The system's certificates still count.
-    return httpx.Client(trust_env=False, verify=ssl.create_default_context(), timeout=httpx.Timeout(20, connect=3))
+    # With a cap on connections, the polls that wait would hold up every start and stop.
+    unlimited = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+    return httpx.Client(trust_env=False, verify=ssl.create_default_context(), limits=unlimited)

@@ -22,6 +22,7 @@ from powerdag_airflow.powerjob.gateway.calls import WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, id_of
 from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher, Full
 from powerdag_airflow.powerjob.gateway.networks import Networks, Refused, as_address
+from powerdag_airflow.powerjob.gateway.news import News
 from powerdag_airflow.powerjob.gateway.store import Store, StoredJob
 
 log = logging.getLogger("powerdag.gateway")
@@ -33,10 +34,10 @@ NEEDS_HTTP = "the gateway speaks HTTP and not Akka; set powerjob.worker.protocol
 _OUTSIDE = "it calls from outside the allowed worker networks (--allow)"
 
 
-def build(store: Store, networks: Networks, token: str, worker_timeout: float) -> Starlette:
+def build(store: Store, networks: Networks, news: News, token: str, worker_timeout: float) -> Starlette:
     cluster = Cluster(worker_timeout)
     calls = WorkerCalls(networks)
-    dispatcher = Dispatcher(store, cluster, calls, worker_timeout)
+    dispatcher = Dispatcher(store, cluster, calls, news, worker_timeout)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -158,7 +159,9 @@ class JobRoutes:
             raise HTTPException(429, str(error)) from None
 
     async def _job_status(self, request: Request) -> object:
-        return self._dispatcher.status(self._record(request), _number(request, "cursor")).model_dump()
+        wait = min(_number(request, "wait_ms") / 1000, limits.WAIT_SECONDS)
+        job, cursor, for_log = self._record(request).id, _number(request, "cursor"), "for_log" in request.query_params
+        return (await self._dispatcher.status(job, cursor, wait, for_log=for_log)).model_dump()
 
     async def _stop(self, request: Request) -> object:
         self._dispatcher.stop(self._record(request))

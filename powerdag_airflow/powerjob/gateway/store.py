@@ -11,7 +11,7 @@ from pathlib import Path
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob.gateway import limits
-from powerdag_airflow.powerjob.gateway.api import JobRequest, JobStatus
+from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome
 
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
@@ -93,6 +93,9 @@ class Store:
     def unfinished(self) -> list[StoredJob]:
         return self._records("ended IS NULL ORDER BY id")
 
+    def ended_within(self, seconds: float) -> list[StoredJob]:
+        return self._records("ended > ?", time.time() - seconds)
+
     def order(self, job: int) -> JobRequest:
         return JobRequest.model_validate_json(self._body("orders", job))
 
@@ -107,7 +110,7 @@ class Store:
 
     def end(self, job: int, succeeded: bool, result: str, appended: Mapping[str, str]) -> None:
         """The first outcome of a job is the one that counts."""
-        outcome = JobStatus(done=True, succeeded=succeeded, result=result, appended=dict(appended))
+        outcome = Outcome(succeeded=succeeded, result=result, appended=dict(appended))
         with self._db:
             self._db.execute(
                 "UPDATE jobs SET phase = ?, ended = ? WHERE id = ? AND ended IS NULL",
@@ -116,8 +119,8 @@ class Store:
             self._db.execute("INSERT OR IGNORE INTO outcomes VALUES (?, ?)", (job, outcome.model_dump_json()))
             self._db.execute("DELETE FROM orders WHERE job = ?", (job,))
 
-    def outcome(self, job: int) -> JobStatus:
-        return JobStatus.model_validate_json(self._body("outcomes", job))
+    def outcome(self, job: int) -> Outcome:
+        return Outcome.model_validate_json(self._body("outcomes", job))
 
     def write_log(self, lines: Iterable[tuple[int, str]]) -> None:
         """Add lines, each with its job. Lines of unknown jobs are dropped."""

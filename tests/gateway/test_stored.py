@@ -1,0 +1,33 @@
+"""State files as each format's gateway wrote them. The samples are frozen: a new format gets a new one."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from powerdag_airflow.core.model import ExecuteType
+from powerdag_airflow.powerjob.gateway.api import Outcome
+from powerdag_airflow.powerjob.gateway.store import Phase, Store
+
+
+def state_file(folder, number):
+    with closing(sqlite3.connect(folder / "state.db")) as database:
+        database.executescript((Path(__file__).parent / "stored" / f"state-{number}.sql").read_text("utf-8"))
+    return folder / "state.db"
+
+
+@pytest.mark.parametrize("number", [1])
+def test_a_state_opens_whole(tmp_path, number):
+    with closing(Store(state_file(tmp_path, number))) as store:
+        waiting, sent, ended = (store.by_key(key) for key in ("waiting", "sent", "ended"))
+        assert store.unfinished() == [waiting, sent]
+        assert [job.phase for job in (waiting, sent, ended)] == [Phase.WAITING, Phase.SENT, Phase.ENDED]
+        assert sent.workers == ["127.0.0.1:27777", "127.0.0.1:27778"]
+        order = store.order(sent.id)
+        assert (order.app_name, order.processor_info, order.job_params) == ("shop", "App$Echo", "rows=3")
+        assert (order.job_id, order.wf_instance_id, order.context) == (7, 99, {"city": "杭州"})
+        assert (order.execute_type, order.instance_time_limit) == (ExecuteType.BROADCAST, 9000)
+        assert [store.read_log(job.id, 0)[0] for job in (sent, ended)] == [["under way"], ["first", "second"]]
+        assert store.outcome(ended.id) == Outcome(succeeded=True, result="done", appended={"n": "3"})
+        assert store.add("new", order).id > ended.id
