@@ -11,9 +11,12 @@ from powerdag_airflow.operators.decision import DecisionBranchOperator
 
 def end_if_rejected(host: BaseOperator, answer: dict[str, Any]) -> None:
     """Returns only if the node's successors may run."""
+    if answer["chosen_options"] == ["Approve"]:
+        return
+    host.outlets = []  # Or whatever starts on them would run as if approved.
     successors = host.downstream_list
     scripts = [each.script if isinstance(each, DecisionBranchOperator) else "" for each in successors]
-    if answer["chosen_options"] == ["Approve"] or operators.all_read_the_answer(scripts):
+    if operators.all_read_the_answer(scripts):
         return
     user = answer.get("responded_by_user")
     reason = f"rejected by {user['name']}" if user else "rejected by default, since nobody answered"

@@ -136,3 +136,13 @@ def test_export_refuses_them(airflow):
         'node 1: PowerJob has no "outlets"',
     ]
     assert 'PowerJob has no "outlets"' in portability.job_faults(plan.steps[1].job)
+
+
+def test_the_task_of_a_node_that_was_marked_as_a_success_does_not_run_again(airflow):
+    """If it did, Airflow would record its outlets."""
+    airflow.add("flow", workflow([job(1, {"outlets": ["marked"]}, fail=1), job(2)]))
+    started = airflow.trigger("flow")
+    airflow.finish(started)
+    airflow.mark_success(started, [1])
+    airflow.retry(started)
+    assert (airflow.finish(started).status, started.instances["node_1"].try_number) == ("SUCCEED", 1)

@@ -149,9 +149,10 @@ def test_a_time_limit_outranks_a_default_answer(airflow, start):
 )
 def test_a_rejection_never_passes_for_an_approval(airflow, start, nodes, edges, approved, rejected):
     for option, expected in (("Approve", approved), ("Reject", rejected)):
-        run = start("ApprovalOperator", nodes=[HOSTED, *nodes], edges=edges, subject="Go?")
+        run = start("ApprovalOperator", nodes=[HOSTED, *nodes], edges=edges, subject="Go?", outlets=["approved"])
         assert (airflow.workers, statuses(airflow.report(run))[0]) == ([], "RUNNING")
         assert "".join(status[0] for status in statuses(answer(airflow, run, option))) == expected
+        assert bool(airflow.on_workers["flow"].task_dict["node_1"].outlets) == (option == "Approve")
 
 
 def test_an_approval_that_may_fail_needs_a_decision_after_it(airflow):
