@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from powerdag_airflow.core.catalog import Catalog, Plan
-from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, importing
-from powerdag_airflow.powerjob.client import connect
+from powerdag_airflow.powerjob.client import Client, connect
+from powerdag_airflow.powerjob.entries import Entries
+from powerdag_airflow.powerjob.gateway import remote as gateway
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--timezone", metavar="ZONE", help="the server's IANA zone, where it cannot be told")
     parser.add_argument("--with-secrets", action="store_true", help="write parameters that hold passwords, too")
+    parser.add_argument("--force", action="store_true", help="with --run-on workers: do not look for the gateway first")
 
 
 def main(args: Namespace) -> int:
@@ -33,6 +36,8 @@ def main(args: Namespace) -> int:
     if args.folder.exists() and not args.folder.is_dir():
         raise BadInput(f"{args.folder} is not a folder")
     client = connect(args.conn_id)
+    if args.run_on == "workers" and not args.force:
+        _require_workers(client, args.folder)
     options = importing.Options(args.conn_id, args.run_on, args.timezone, args.with_secrets)
     fetched = importing.fetch_app(client) if args.all else importing.fetch_ids(client, args.workflow, args.job)
     outcomes = importing.Importer(client, args.folder, options).write(fetched)
@@ -48,9 +53,29 @@ def main(args: Namespace) -> int:
         print(f"{outcome.entry}: {outcome.action}")
         for line in (*outcome.notes, *lines.pop(outcome.entry.path, ())):
             print(f"    {line}")
+    if args.run_on in ("workers", "airflow"):
+        for entry in Entries(args.folder).all:
+            if entry.record.get("runOn") == "server" and entry.id_on(client, args.conn_id) is not None:
+                print(f"{entry}: still runs on the PowerJob server")
     counts = Counter(outcome.action for outcome in outcomes)
     print(", ".join(f"{count} {action}" for action, count in counts.items()) or "The app has no jobs or workflows")
     return 1 if checked.faults or counts["skipped"] else 0
+
+
+def _require_workers(client: Client, folder: Path) -> None:
+    """The files may be live, and their runs would fail from the moment that they change."""
+    defaults, app = Catalog(folder).defaults(folder / "job.json"), client.settings.app_name
+    conn_id = (defaults.run_on in (None, "workers") and defaults.conn_id) or gateway.DEFAULT_CONN_ID
+    try:
+        if app in gateway.connected_apps(conn_id):
+            return
+        problem = f'no worker of app "{app}" is connected to the gateway of connection "{conn_id}"'
+    except JobFailed as error:
+        problem = str(error)
+    raise BadInput(
+        f"Nothing was written, since jobs on Java workers could not run yet: {problem}. Start `powerdag gateway` and "
+        "point a worker at it first; or pass --force, if Airflow does not read this folder yet"
+    )
 
 
 def _needs(plan: Plan) -> Iterator[str]:

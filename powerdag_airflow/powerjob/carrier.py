@@ -18,7 +18,7 @@ RECENT_RUNS = 50
 def carrier_of(client: Client, job: Entity, params: str) -> int:
     """The id of the workflow that runs this job with these params, which is made if there is none."""
     # The OpenAPI can search jobs but not workflows, so the id is kept in a deleted job, which nobody sees.
-    label = f"{PREFIX}job {job['id']} #{hashlib.sha256(params.encode(errors='replace')).hexdigest()[:8]}"
+    label = f"{PREFIX}job {job['id']} #{tag_of(params)}"
     notes = client.call("queryJob", {"appIdEq": client.app_id, "jobNameEq": label})
     for note in sorted(notes, key=lambda note: note["id"]):
         if str(note["extra"]).isdecimal() and _carries(client, int(note["extra"]), job["id"], params):
@@ -36,6 +36,10 @@ def carrier_of(client: Client, job: Entity, params: str) -> int:
     }
     client.call("deleteJob", jobId=client.call("saveJob", note))
     return workflow_id
+
+
+def tag_of(params: str) -> str:
+    return hashlib.sha256(params.encode(errors="replace")).hexdigest()[:8]
 
 
 def _create(client: Client, label: str, job: Entity, params: str) -> int:

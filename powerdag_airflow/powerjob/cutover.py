@@ -11,7 +11,7 @@ from pathlib import Path
 
 from powerdag_airflow.core.catalog import Catalog, Plan
 from powerdag_airflow.core.errors import BadInput, PowerDagError
-from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.model import NodeType, standalone
 from powerdag_airflow.core.schedules import Schedule, schedule_of
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, records, saving
 from powerdag_airflow.powerjob.client import Entity, connect
@@ -48,16 +48,24 @@ class Cutover:
         if not force and (doubts := list(self._reasons_to_refuse(plan, schedule, theirs))):
             raise BadInput("\n".join([*doubts, "Nothing was moved. Import it again, or pass --force."]))
 
-        margin = QUEUE_SECONDS + max(self.clock.ahead, 0)
+        if not (records.is_on(theirs) or plan.workflow.enabled or self.entry.link.get("leavingServer")):
+            self._edit_file(enable=False, firesOnServer=False)
+            self.say(f'{self.entry} is off in PowerJob, so it stays off; to start it here, set "enable": true')
+            return
+
+        # The server queues nothing for a beat that a worker keeps, and ends that beat as the job is switched off.
+        frequent = theirs.get("timeExpressionType") in standalone.FREQUENT
+        margin = 0 if frequent else QUEUE_SECONDS + max(self.clock.ahead, 0)
         if records.fires(theirs):
             self._wait_out_queued_runs(schedule, margin, only_next=True)
+            self._edit_file(leavingServer=True)  # So that a second try knows that it was we who switched it off.
             self._switch_off_on_server()
         self.say("PowerJob: off")
         self._wait_out_queued_runs(schedule, margin)
         # PowerJob writes a whole record back when it queues a run, which can undo a change made at that moment.
         if records.fires(self._server_record()):
             raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
-        self._switch_in_file(True)
+        self._edit_file(enable=True, firesOnServer=False, leavingServer=False)
         following = schedule.next_after(_now())
         self.say(f"Airflow: on, once it has read {self.entry.path}, unless the DAG is paused")
         self.say(f"The next run is due at {following.isoformat()}" if following else "No run is due any more")
@@ -67,7 +75,7 @@ class Cutover:
         theirs = self._server_record()
         if "status" in theirs or not records.is_scheduled(theirs):
             raise BadInput(f"{self.entry} has no schedule on the server to go back to; `powerdag export` sends one")
-        self._switch_in_file(False)
+        self._edit_file(enable=False, firesOnServer=True, leavingServer=False)
         wait_for_airflow(self.entry)
         self.say("Airflow: off")
         time.sleep(max(-self.clock.ahead, 0))  # Or a slow server clock would repeat Airflow's last run.
@@ -122,16 +130,19 @@ class Cutover:
         else:
             self.client.call("disableWorkflow", workflowId=self.server_id)
 
-    def _switch_in_file(self, on: bool) -> None:
+    def _edit_file(self, enable: bool | None = None, **marks: bool) -> None:
+        """Switch the schedule, and set or clear marks in the "powerjob" field."""
         # Read again, since the file may have been edited while we waited.
         entry = _choose(Entries(self.entries.root).of_file(self.entry.path), self.entry.path, self.entry.dag_id)
         before = entry.to_bytes()
-        entry.record["enable"] = on
-        if on:
+        if enable is not None:
+            entry.record["enable"] = enable
+        if enable:
             entry.record.pop("status", None)
-            entry.link.pop("firesOnServer", None)
-        else:
-            entry.link["firesOnServer"] = True
+        app_id, _, server_id = entry.origin
+        # A saved reply has no such field yet.
+        link = entry.link or {"connId": self.conn_id, "appId": app_id, "id": server_id}
+        entry.record["powerjob"] = records.without(link, *marks) | {name: True for name in marks if marks[name]}
         if entry.to_bytes() != before:
             entry.save()
 

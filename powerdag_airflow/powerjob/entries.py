@@ -28,7 +28,10 @@ class Entry:
 
     @property
     def link(self) -> Entity:
-        """Its "powerjob" field: `connId`, `appId`, `id` (`jobId` for a job's own schedule), and two fingerprints."""
+        """Its "powerjob" field: `connId`, `appId`, `id` (`jobId` for a job's own schedule), and two fingerprints.
+
+        `firesOnServer` is there until the schedule is cut over, and `leavingServer` while that is under way.
+        """
         link = self.record.get("powerjob")
         return link if isinstance(link, dict) else {}
 
@@ -106,6 +109,8 @@ class Entries:
 
 
 def _entries(source: forms.Source) -> Iterator[Entry]:
+    if source.console_export:  # It names no record of a server, and nothing could be noted in it.
+        return
     for job in source.jobs:
         yield Entry(source.path, source.document, job, True)
     for workflow in source.workflows:

@@ -70,6 +70,8 @@ class Exporter:
             return
         if records.is_scheduled(workflow) and workflow["timeExpressionType"] != "CRON":
             yield "PowerJob fires only a workflow's CRON schedule"
+        if any(node.standalone for node in item.declared.graph.nodes):
+            yield 'PowerJob has no "standalone" node in a workflow'
         in_file = {each.entry for each in self.items}
         for used in dict.fromkeys(filter(None, (self._used(item.entry, node) for node in nodes))):
             if used not in in_file and used.id_on(self.client, self.conn_id) is None:
@@ -144,6 +146,8 @@ class Exporter:
 def _items(entries: Entries, path: Path) -> list[_Item]:
     """Jobs, then children, then their parents."""
     found = entries.of_file(path)
+    if not found:
+        raise BadInput(f"{path} is the console's export of a job, so the console can import it as it is")
     checked = Catalog(entries.root).check([path])
     if checked.faults:
         raise BadInput("\n".join(map(str, checked.faults)))

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model import standalone
+from powerdag_airflow.core.schedules import wrapping
 from powerdag_airflow.powerjob import carrier, records
 from powerdag_airflow.powerjob.client import Client, Entity, Refused
 from powerdag_airflow.powerjob.clock import Clock
@@ -36,14 +38,18 @@ class Outcome:
 
 
 def fetch_app(client: Client) -> Fetched:
-    listed = [item["id"] for item in client.workflows() if not (item["wfName"] or "").startswith(carrier.PREFIX)]
-    jobs = {job["id"]: records.of_job(job) for job in client.call("fetchAllJob")}
+    listed = [item["id"] for item in client.workflows() if not _is_ours(item["wfName"])]
+    jobs = {job["id"]: records.of_job(job) for job in client.call("fetchAllJob") if not _is_ours(job["jobName"])}
     fetched = fetch_ids(client, listed, [job_id for job_id, job in jobs.items() if "status" not in job], jobs)
     # A deleted workflow looks disabled when it is fetched; only the list leaves it out.
     for key in fetched.keys() - {("workflow", workflow_id) for workflow_id in listed}:
         if key[0] == "workflow":
             fetched[key] |= {"status": "DELETED"}
     return fetched
+
+
+def _is_ours(name: str | None) -> bool:
+    return (name or "").startswith(carrier.PREFIX)
 
 
 def fetch_ids(
@@ -68,8 +74,10 @@ def fetch_ids(
             for node in record["peWorkflowDAG"]["nodes"]:
                 if node.get("nodeType") != "DECISION" and "jobId" in node:
                     wanted.append(("workflow" if "nodeType" in node else "job", node["jobId"]))
-        elif records.is_scheduled(record) and "status" not in record:
-            fetched["schedule", server_id] = record
+        elif "status" not in record:
+            called = "timeExpressionType" not in record and (kind, server_id) in named  # Its type is the default, API.
+            if called or records.is_scheduled(record):
+                fetched["schedule", server_id] = record
     return fetched
 
 
@@ -105,7 +113,8 @@ class Importer:
             link["firesOnServer"] = True
         record["powerjob"] = link
         app = re.sub(r"[^\w-]", "_", self.client.settings.app_name)
-        name = f"{app}_job_{server_id}_schedule" if kind == "schedule" else f"{app}_{kind}_{server_id}"
+        started_by = "schedule" if records.is_scheduled(theirs) else "api"
+        name = f"{app}_job_{server_id}_{started_by}" if kind == "schedule" else f"{app}_{kind}_{server_id}"
         return Outcome(Entry(self.folder / f"{name}.json", record, record, kind == "job"), notes=notes)
 
     def _job(self, theirs: Entity, earlier: Entity, link: Entity, notes: list[str]) -> Entity:
@@ -133,12 +142,16 @@ class Importer:
             )
         if any(node.get("nodeType") == "DECISION" for node in graph["nodes"]):
             workflow["language"] = "groovy"  # Whatever the folder's default is.
+        if theirs.get("timeExpressionType") == "CRON":
+            _keep_fire_times(workflow, theirs.get("timeExpression", ""), notes)
         if records.is_scheduled(theirs):
             workflow["enable"] = False
             if kind == "workflow" and theirs["timeExpressionType"] != "CRON":
                 notes.append("PowerJob fires only a workflow's CRON schedule, so this one has never fired")
-            state = "on" if records.is_on(theirs) else "off"
-            notes.append(f"its schedule is {state} in PowerJob and off here; `powerdag cutover` moves it")
+            if records.is_on(theirs):
+                notes.append("its schedule is on in PowerJob and off here; `powerdag cutover` moves it")
+            else:
+                notes.append("its schedule is off in PowerJob, and stays off here")
         else:
             workflow.pop("enable", None)
         return workflow | {"peWorkflowDAG": graph}
@@ -182,21 +195,26 @@ class Importer:
 
 
 def _one_node_workflow(job: Entity, notes: list[str]) -> Entity:
-    schedule = records.schedule_for_airflow(job)
+    if not records.is_scheduled(job):
+        notes.append("a service that starts this job through PowerJob must start this DAG instead")
+        return standalone.workflow_of(job, {}) | {"wfDescription": f"Starts PowerJob job {job['id']} on its own"}
+    schedule = standalone.schedule_of(job)
     theirs = f"{job['timeExpressionType']} {job.get('timeExpression')}"
     if not schedule:
         notes.append(f"no cron expression says {theirs}; give the workflow one before it is cut over")
     elif schedule["timeExpressionType"] != job["timeExpressionType"]:
         notes.append(f"{theirs} became the cron expression {schedule['timeExpression']}")
-    node = {"nodeId": 1, "jobId": job["id"], "nodeName": job.get("jobName", "")}
-    return {
-        "wfName": job.get("jobName", ""),
-        "wfDescription": f"The schedule of PowerJob job {job['id']}: {theirs}",
-        "appId": job["appId"],
-        **schedule,
-        "maxWfInstanceNum": job.get("maxInstanceNum", 0),
-        "peWorkflowDAG": {"nodes": [node], "edges": []},
-    }
+    description = f"The schedule of PowerJob job {job['id']}: {theirs}"
+    return standalone.workflow_of(job, schedule) | {"wfDescription": description}
+
+
+def _keep_fire_times(workflow: Entity, expression: str, notes: list[str]) -> None:
+    if (fired := wrapping.as_powerjob_fires(expression)) != expression:
+        workflow["timeExpression"] = fired
+        notes.append(
+            f'PowerJob cuts a range that wraps around short, so "{expression}" became "{fired}", which is when it '
+            f'fired; for the whole range, write "{wrapping.spelt_out(expression)}"'
+        )
 
 
 def _secret_in(record: Entity) -> str | None:

@@ -16,15 +16,16 @@ from powerdag_airflow.core.model import (
     ProcessorType,
     Switch,
     TimeExpressionType,
+    standalone,
 )
 from powerdag_airflow.core.model.fields import as_code
+from powerdag_airflow.core.model.standalone import SCHEDULE as SCHEDULE
 from powerdag_airflow.core.model.workflow import GRAPH_KEYS, Edge, Node
+from powerdag_airflow.core.schedules import wrapping
 from powerdag_airflow.powerjob.client import Entity
 
 Kind = Literal["job", "workflow", "schedule"]
-"""A "schedule" is a job's own schedule, which is a one-node workflow here."""
-
-SCHEDULE = ("timeExpressionType", "timeExpression", "lifeCycle")
+"""A "schedule" is the one-node workflow that starts a job on its own, and has the job's schedule if there is one."""
 
 JOB_DEFAULTS: Entity = {
     "jobName": "",
@@ -137,18 +138,12 @@ def fingerprint(kind: Kind, record: Entity) -> str:
     return digest(without(definition(kind, record), *hidden))
 
 
-def schedule_for_airflow(job: Entity) -> Entity:
-    """A job's own schedule as a workflow can have it; empty where no cron expression says the same."""
-    schedule = definition("schedule", job)
-    kind, expression = schedule.get("timeExpressionType"), str(schedule.get("timeExpression")).strip()
-    if kind not in ("FIXED_RATE", "FIXED_DELAY"):
-        return schedule
-    if kind == "FIXED_RATE" and expression.isdecimal():
-        for unit, cron in ((1000, "0/{} * * * * ?"), (60_000, "0 0/{} * * * ?")):
-            step, rest = divmod(int(expression), unit)
-            if not rest and 0 < step < 60 and 60 % step == 0:
-                return schedule | {"timeExpressionType": "CRON", "timeExpression": cron.format(step)}
-    return {}
+def schedule_for_airflow(record: Entity) -> Entity:
+    """A schedule that fires here when this record's fires on the server; empty where no cron expression does."""
+    schedule = standalone.schedule_of(record)
+    if schedule.get("timeExpressionType") == "CRON" and "timeExpression" in schedule:
+        schedule["timeExpression"] = wrapping.as_powerjob_fires(schedule["timeExpression"])
+    return schedule
 
 
 def _life_cycle(raw: Entity) -> Any:

@@ -60,6 +60,12 @@ def test_context_goes_both_ways_and_the_log_follows(gateway):
     assert [line for line in job.whole_log() if line.endswith('WARN echo of {{ "text" }}')]
 
 
+@pytest.mark.parametrize(("context", "seen"), [({}, "null"), ({"initParams": "order-42"}, "order-42")])
+def test_a_standalone_job_gets_what_it_was_started_with_and_no_workflow(gateway, context, seen):
+    end = gateway.submit("Started", "rows=5", context, standalone=True).end()
+    assert (end.succeeded, end.result) == (True, f"rows=5 with {seen}")
+
+
 def test_the_worker_retries_and_a_failure_keeps_its_appends(gateway):
     end = gateway.submit("Fail", taskRetryNum=2).end()
     assert (end.succeeded, end.appended) == (False, {"tries": "3"})

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import ExecuteType
 from powerdag_airflow.powerjob.gateway.api import Outcome
-from powerdag_airflow.powerjob.gateway.store import Phase, Store
+from powerdag_airflow.powerjob.gateway.store import FORMAT, Phase, Store
 
 
 def state_file(folder, number):
@@ -17,7 +18,7 @@ def state_file(folder, number):
     return folder / "state.db"
 
 
-@pytest.mark.parametrize("number", [1])
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_state_opens_whole(tmp_path, number):
     with closing(Store(state_file(tmp_path, number))) as store:
         waiting, sent, ended = (store.by_key(key) for key in ("waiting", "sent", "ended"))
@@ -30,4 +31,16 @@ def test_a_state_opens_whole(tmp_path, number):
         assert (order.execute_type, order.instance_time_limit) == (ExecuteType.BROADCAST, 9000)
         assert [store.read_log(job.id, 0)[0] for job in (sent, ended)] == [["under way"], ["first", "second"]]
         assert store.outcome(ended.id) == Outcome(succeeded=True, result="done", appended={"n": "3"})
+        alone = store.order(waiting.id)
+        assert (alone.standalone, alone.instance_params) == ((True, "order-42") if number > 1 else (False, None))
         assert store.add("new", order).id > ended.id
+
+
+def test_a_newer_state_is_left_alone(tmp_path):
+    path = state_file(tmp_path, FORMAT)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    before = path.read_bytes()
+    with pytest.raises(BadInput, match="a newer version"):
+        Store(path)
+    assert path.read_bytes() == before

@@ -13,7 +13,7 @@ class App:
 
     def job(self, **fields):
         job = {"jobName": "work", "processorInfo": "demo.Work", "appId": self.client.app_id}
-        job |= {"timeExpressionType": "API", "executeType": "STANDALONE", "processorType": "BUILT_IN"}
+        job |= {"timeExpressionType": "WORKFLOW", "executeType": "STANDALONE", "processorType": "BUILT_IN"}
         return self.client.call("saveJob", job | fields)
 
     def workflow(self, *nodes, edges=(), **fields):

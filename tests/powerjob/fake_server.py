@@ -52,6 +52,8 @@ class FakePowerJob:
         self.version, self.password = version, PASSWORD
         self.zone, self.zone_name, self.ahead = "Asia/Shanghai", "China Standard Time", 0
         self.jobs, self.workflows, self.nodes, self.runs = {}, {}, {}, {}
+        self.instances = {}
+        """Of jobs that were started on their own."""
         self.tokens, self.calls = set(), []
         self.faults = {}
         """By method: "refuse" it, answer "502" without running it, or run it and "drop" the answer. Used once."""
@@ -275,7 +277,8 @@ class FakePowerJob:
 
     def do_fetchWfInstanceInfo(self, form):
         run = self._run(form["wfInstanceId"])
-        dag = {"nodes": [{"instanceId": run["wfInstanceId"] + 1, "result": run.get("jobResult")}], "edges": []}
+        node = {"instanceId": run["wfInstanceId"] + 1, "nodeParams": run["params"], "result": run.get("jobResult")}
+        dag = {"nodes": [node], "edges": []}
         shown = ("wfInstanceId", "workflowId", "status", "wfInitParams", "wfContext", "result")
         return {name: run[name] for name in shown} | {"dag": json.dumps(dag)}
 
@@ -284,6 +287,29 @@ class FakePowerJob:
         if run["status"] != 2:
             raise Refusal("PowerJobException: workflow instance already stopped")
         run |= {"status": 10, "result": "stopped by user", "jobResult": "stopped by user"}
+
+    def do_runJob(self, form):
+        job = self._job(form["jobId"])
+        instance = {"instanceId": next(self._run_ids), "jobId": job["id"], "jobParams": job["jobParams"]}
+        instance |= {"instanceParams": form.get("instanceParams"), "status": 3, "result": None}
+        params = instance["instanceParams"] or instance["jobParams"] or ""
+        if not params.startswith("sleep="):
+            instance |= (
+                {"status": 4, "result": "boom"} if params == "fail" else {"status": 5, "result": f"did {params}"}
+            )
+        self.instances[instance["instanceId"]] = instance
+        return instance["instanceId"]
+
+    def do_fetchInstanceInfo(self, form):
+        if int(form["instanceId"]) not in self.instances:
+            raise Refusal(f"IllegalArgumentException: invalid instanceId: {form['instanceId']}")
+        return self.instances[int(form["instanceId"])]
+
+    def do_stopInstance(self, form):
+        instance = self.do_fetchInstanceInfo(form)
+        if instance["status"] != 3:
+            raise Refusal("IllegalArgumentException: can't stop finished instance!")
+        instance |= {"status": 10, "result": "stopped by user"}
 
     def do_queryInstance(self, body):
         if self.version < "5.1.1":  # Its parameter is an abstract class.

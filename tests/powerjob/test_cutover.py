@@ -84,7 +84,7 @@ def test_a_file_that_cannot_be_written(moved, powerdag, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Entry, "save", refuse)
         powerdag("cutover", moved.path, status=2)
-    assert moved.on() == (False, False)
+    assert moved.on() == (True, False)
     powerdag("cutover", moved.path)
     monkeypatch.setattr(Entry, "save", refuse)
     powerdag("cutover", moved.path, "--back", status=2)
@@ -156,6 +156,38 @@ def test_fire_times_that_powerjob_may_have_queued_are_left_to_it(
     powerdag("cutover", folder.path("workflow_1"))
     sleep(0)
     assert (int(clock.off), int(clock.now)) == (off_at, on_at)
+
+
+def test_a_beat_that_a_worker_keeps_is_moved_with_no_wait(app, folder, powerdag):
+    job = app.job(timeExpressionType="FIXED_RATE", timeExpression="5000")
+    powerdag("import", folder, "--all")
+    assert "Waiting" not in powerdag("cutover", folder.path(f"job_{job}_schedule"))
+    assert (app.client.job(job)["status"], folder.read(f"job_{job}_schedule")["enable"]) == (2, True)
+
+
+@pytest.mark.parametrize("imported_again", [False, True])
+def test_a_schedule_that_is_off_in_powerjob_stays_off(app, moved, folder, powerdag, imported_again):
+    if "job" in moved.name:
+        app.client.call("disableJob", jobId=moved.job)
+    else:
+        app.client.call("disableWorkflow", workflowId=1)
+    if imported_again:
+        assert "stays off here" in powerdag("import", folder, "--all")
+    assert "so it stays off" in powerdag("cutover", moved.path)
+    assert moved.on() == (False, False)
+    folder.edit(moved.name, enable=True)
+    assert "PowerJob fires" not in powerdag("check", folder)
+
+
+def test_a_saved_reply_whose_move_broke_off_can_be_finished(server, app, folder, powerdag):
+    job = app.job()
+    reply = app.client.workflow(app.workflow(job, **NIGHTLY)) | {"enable": False, "timezone": "Asia/Shanghai"}
+    powerdag("import", folder, "--job", job)
+    path = folder.write("saved_reply.json", reply)
+    server.faults["disableWorkflow"] = "drop"
+    powerdag("cutover", path, "--force", status=1)
+    powerdag("cutover", path, "--force")
+    assert folder.read("reply")["enable"] is True
 
 
 def test_a_switch_that_powerjob_undoes_is_noticed(server, app, folder, powerdag, monkeypatch):

@@ -3,8 +3,10 @@ import pytest
 from powerdag_airflow.core import catalog, engine
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.powerjob import carrier
+from powerdag_airflow.powerjob.gateway import remote as gateway
+from tests.gateway.rig import Gateway
 from tests.powerjob.app import NIGHTLY, versions
-from tests.powerjob.fake_server import CONSOLE, PASSWORD
+from tests.powerjob.fake_server import APP, CONSOLE, PASSWORD
 
 EVERY_JOB_FIELD = {
     "jobName": "对账",
@@ -115,10 +117,44 @@ def test_a_frequent_job_gets_a_cron_only_where_one_says_the_same(app, folder, po
     assert f"{kind} {expression}" in printed and f"{kind} {expression}" in workflow["wfDescription"]
 
 
+def test_runs_of_a_fixed_delay_job_never_overlap(app, folder, powerdag):
+    job = app.job(timeExpressionType="FIXED_DELAY", timeExpression="5000", maxInstanceNum=3)
+    powerdag("import", folder, "--all")
+    assert folder.read(f"job_{job}_schedule")["maxWfInstanceNum"] == 1
+
+
+def test_a_range_that_wraps_keeps_the_times_at_which_it_fired(app, folder, powerdag):
+    job = app.job(timeExpressionType="CRON", timeExpression="0 0 22-2 * * ?")
+    workflow = app.workflow(job, timeExpressionType="CRON", timeExpression="0 0 22-2,12 * * ?")
+    printed = powerdag("import", folder, "--all")
+    assert folder.read(f"job_{job}_schedule")["timeExpression"] == "0 0 22 * * ?"
+    assert folder.read(f"workflow_{workflow}")["timeExpression"] == "0 0 12 * * ?"
+    assert 'became "0 0 22 * * ?"' in printed and 'write "0 0 22-23,0-2 * * ?"' in printed
+    assert "unchanged" in powerdag("export", folder.path(f"job_{job}_schedule"))
+
+
+def test_jobs_move_to_workers_only_once_they_can_run_there(app, folder, powerdag, tmp_path):
+    moving, secret = app.job(), app.job(jobParams="password=hunter22")
+    powerdag("import", folder, "--all")
+    move = ["import", folder, "--all", "--run-on", "workers"]
+    before = folder.contents()
+    assert f'no Airflow connection "{gateway.DEFAULT_CONN_ID}"' in powerdag(*move, status=2)
+    assert folder.contents() == before
+    with Gateway(tmp_path) as running:
+        folder.write("powerdag.json", {"defaults": {"connId": running.conn_id}})
+        assert f'no worker of app "{APP}"' in powerdag(*move, status=2)
+        running.http.post(
+            "/server/workerHeartbeat", json={"workerAddress": f"127.0.0.1:{running.port}", "appName": APP}
+        )
+        printed = powerdag(*move, status=1)
+    assert folder.read(f"job_{moving}")["runOn"] == "workers"
+    assert printed.count("still runs on") == 1 and f"job {secret} (work): still runs on the PowerJob server" in printed
+
+
 def test_jobs_state_their_place_and_keep_it(app, folder, powerdag):
     job = app.job()
     app.workflow(job)
-    assert "Java workers" in powerdag("import", folder, "--all", "--run-on", "workers")
+    assert "Java workers" in powerdag("import", folder, "--all", "--run-on", "workers", "--force")
     assert "2 unchanged" in powerdag("import", folder, "--all")
     read = Job.model_validate(folder.read(f"job_{job}"))
     assert (read.run_on, read.app_name, read.conn_id) == ("workers", app.client.settings.app_name, "")
@@ -160,7 +196,7 @@ def test_secrets_in_params_stay_out_of_files(app, folder, powerdag):
     assert "stay on the server" in printed and "--with-secrets" in printed
     assert "hunter" not in printed + b"".join(folder.contents().values()).decode()
     assert len(folder.contents()) == 1
-    assert "skipped" in powerdag("import", folder, "--job", job, "--run-on", "workers", status=1)
+    assert "skipped" in powerdag("import", folder, "--job", job, "--run-on", "workers", "--force", status=1)
 
     assert "hunter" not in powerdag("import", folder, "--all", "--with-secrets")
     assert "hunter33" in folder.path(f"workflow_{workflow}").read_text()

@@ -9,7 +9,7 @@ from typing import Literal
 from powerdag_airflow.core.catalog.faults import id_of
 from powerdag_airflow.core.catalog.folder import Folder
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.core.model import Switch, compact
+from powerdag_airflow.core.model import Switch, compact, standalone
 from powerdag_airflow.core.model.fields import as_code, as_id
 from powerdag_airflow.core.model.forms import Raw, Source, as_workflow, own_jobs
 
@@ -99,7 +99,7 @@ class Index:
     def _searched(self) -> str:
         broken = ", ".join(str(path) for path in self._folder.broken()[:3])
         hint = f" ({broken} cannot be read)" if broken else ""
-        if None in self._level(None, "job"):
+        if self._level(None, "job").keys() & {None, standalone.EXPORTED_ID}:
             hint += ' (a job there has no "id": give it the id that its nodes use)'
         return f"the other files of {self._folder.root}{hint}"
 

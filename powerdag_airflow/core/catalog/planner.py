@@ -124,6 +124,8 @@ class Planner:
         warnings: list[str] = []
         params = node.node_params if node.node_params.strip() or not job else job.job_params
         pool = None
+        if job and node.standalone:
+            job = job.model_copy(update={"standalone": True})
         if job and node.enable:
             written_in = (entry if node.node_params.strip() else found).source.path
             params, file_warnings = code_files.inline(job, params, written_in, self._folder.root)

@@ -9,7 +9,7 @@ from typing import Any
 
 from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.core.model import reading
+from powerdag_airflow.core.model import reading, standalone
 from powerdag_airflow.core.model.fields import NodeType, as_code, as_id, known_keys
 from powerdag_airflow.core.model.workflow import GRAPH_KEYS, Workflow
 
@@ -37,6 +37,8 @@ class Source:
     jobs: list[Raw] = field(default_factory=list)
     """All of the file's jobs, also those inside its workflows."""
     bundle: bool = True
+    console_export: bool = False
+    """Its workflow and its job are made from one exported job, so they are not part of `document`."""
 
     @cached_property
     def duplicate_key(self) -> str | None:
@@ -93,6 +95,9 @@ def _unwrap(document: Any) -> Any:
 def _sort(content: Any, source: Source) -> None:
     if _is_workflow(content):
         source.workflows, source.bundle = [content], False
+    elif _is_job(content) and standalone.is_console_export(content):
+        workflow, job = standalone.split_console_export(content)
+        source.workflows, source.jobs, source.bundle, source.console_export = [workflow], [job], False, True
     elif _is_job(content):
         source.jobs = [content]
     elif isinstance(content, list) and any(_is_workflow(item) or _is_job(item) for item in content):

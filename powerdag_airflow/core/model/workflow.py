@@ -106,6 +106,7 @@ class Job(JobOrWorkflow):
     process: Flag = False
     outlets: Assets = ()
     timezone: str = ""  # The planner fills in the workflow's, for the jobs that use one.
+    standalone: Flag = False  # The planner fills in the node's.
 
 
 class Node(FileModel):
@@ -123,6 +124,7 @@ class Node(FileModel):
     language: Language | None = None
     execution: Execution | None = None
     isolate_context: Flag = False
+    standalone: Flag = False
     time_limit: int = 0
     outlets: Assets = ()
     airflow: Settings | None = None

@@ -41,6 +41,15 @@ class Field:
         names = f" or {self.names[0]} to {self.names[-1]}" if self.names else ""
         raise BadInput(f'the {self.name} "{text}" should be {self.low} to {self.high}{names}')
 
+    @property
+    def cycle(self) -> int:
+        return self.period or self.high - self.low + 1
+
+    def values(self, first: int, last: int, step: int) -> list[int]:
+        """Those of a range, which wraps around if it starts after its end."""
+        end = last + self.cycle if first > last else last
+        return [self.low + (value - self.low) % self.cycle for value in range(first, end + 1, step)]
+
 
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -52,6 +61,7 @@ MONTH = Field("month", 1, 12, _MONTHS)
 WEEKDAY = Field("day of the week", 1, 7, _DAYS)
 UNIX_WEEKDAY = replace(WEEKDAY, low=0, period=7)  # 0 and 7 are both Sunday.
 YEAR = Field("year", 1970, 2099)
+QUARTZ_FIELDS = (SECOND, MINUTE, HOUR, DAY, MONTH, WEEKDAY, YEAR)
 
 
 def parse(expression: str) -> Cron:
@@ -114,23 +124,21 @@ class _Reader:
         found = _TERM.fullmatch(text)
         if not found:
             raise BadInput(f'the {field.name} "{text}" should be a value, a range such as 1-5, a step such as */2 or *')
-        period = field.period or field.high - field.low + 1
         step = int(found["step"] or 1)
-        if not 1 <= step <= period:
-            raise BadInput(f'the step of the {field.name} "{text}" should be 1 to {period}')
+        if not 1 <= step <= field.cycle:
+            raise BadInput(f'the step of the {field.name} "{text}" should be 1 to {field.cycle}')
         first = field.value(found["first"]) if found["first"] else field.low
         single = found["first"] and not found["step"]
         last = field.value(found["last"]) if found["last"] else first if single else field.high
         if first > last:
             if field is YEAR:
                 raise BadInput(f'the years "{text}" should start with the earlier one')
-            last += period
             if not self.unix and (field is not WEEKDAY or found["step"]):
                 self.warnings.append(
                     f'the {field.name} "{text}" wraps around: it fires on the whole range here, as in Quartz, '
                     "while PowerJob leaves out all of it or all but its first value"
                 )
-        return [field.low + (value - field.low) % period for value in range(first, last + 1, step)]
+        return field.values(first, last, step)
 
     def days(self, text: str) -> DayRule:
         if found := _LAST_DAY.fullmatch(text):

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import LifeCycle, TimeExpressionType, Workflow
-from powerdag_airflow.core.schedules import cron_parser, daily
+from powerdag_airflow.core.schedules import cron_parser, daily, wrapping
 from powerdag_airflow.core.schedules.cron import Cron
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -100,8 +100,21 @@ def schedule_of(workflow: Workflow) -> Schedule | None:
         )
     if not workflow.time_expression.strip():
         raise BadInput(f'a {kind.name} schedule needs a "timeExpression"')
+    if kind is TimeExpressionType.CRON and workflow.app_id is not None:
+        _refuse_wrapping(workflow.time_expression)
     life = workflow.life_cycle or LifeCycle()
     return Schedule(kind.name, workflow.time_expression, workflow.timezone.strip(), life.start, life.end)
+
+
+def _refuse_wrapping(expression: str) -> None:
+    """In a workflow that comes from PowerJob, there is no telling whether what it says or what it did is meant."""
+    if _rule("CRON", expression).warnings:
+        fired, whole = wrapping.as_powerjob_fires(expression), wrapping.spelt_out(expression)
+        as_there = "" if _rule("CRON", fired).warnings else f'"{fired}" for the times at which PowerJob fired it, or '
+        raise BadInput(
+            f'cron expression "{expression}" has a range that wraps around, which PowerJob cuts short; '
+            f'write {as_there}"{whole}" for the whole range'
+        )
 
 
 @lru_cache(maxsize=4096)

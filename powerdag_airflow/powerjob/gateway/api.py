@@ -15,6 +15,9 @@ class JobRequest(BaseModel):
     wf_instance_id: int | None = None
     job_params: str = ""
     context: dict[str, str] = {}
+    standalone: bool = False
+    instance_params: str | None = None
+    """What a standalone job gets in place of the context."""
 
     processor_type: ProcessorType = ProcessorType.BUILT_IN
     processor_info: str

@@ -150,7 +150,7 @@ class Dispatcher:
         return addresses
 
     def _start_following(self, record: StoredJob, order: JobRequest) -> None:
-        needs = order.model_copy(update={"context": {}, "job_params": ""})
+        needs = order.model_copy(update={"context": {}, "job_params": "", "instance_params": None})
         live = self._live[record.id] = _ActiveJob(record.id, needs, record.workers)
         _spawn(self._followers, self._follow(live))
 

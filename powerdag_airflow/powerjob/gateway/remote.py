@@ -1,6 +1,7 @@
 """Airflow's side of the gateway: the Remote protocol for jobs with "runOn": "workers"."""
 
 import hashlib
+import json
 import math
 import re
 import ssl
@@ -16,6 +17,7 @@ from powerdag_airflow.core import connections
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, ProcessorType
+from powerdag_airflow.core.processors import standalone
 from powerdag_airflow.core.processors.remote import Handle, Poll
 from powerdag_airflow.powerjob.gateway import late_log, limits
 from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, JobRequest, JobStatus
@@ -78,7 +80,8 @@ def start(job: Job, ctx: JobContext, key: str) -> Handle:
                 "job_id": (job.id or 0) % 2**63,
                 "wf_instance_id": id_of(ctx.run_key) if ctx.run_key else None,
                 "job_params": ctx.job_params,
-                "context": dict(ctx.workflow_context),
+                "context": {} if job.standalone else dict(ctx.workflow_context),
+                "instance_params": standalone.instance_params(ctx) if job.standalone else None,
             }
         )
     except ValidationError as error:
@@ -115,6 +118,11 @@ def poll(handle: Handle, wait: float = 0) -> Poll:
 
 def stop(handle: Handle) -> None:
     _call_with_retries(STOP_PATIENCE, handle, "POST", "/stop")
+
+
+def connected_apps(conn_id: str) -> set[str]:
+    """The apps that have a worker at this gateway."""
+    return {worker["app_name"] for worker in json.loads(_call(_gateway(conn_id), "GET", "workers"))}
 
 
 def _status(gateway: _Gateway, key: str, cursor: int, wait: float, *, for_log: bool = False) -> JobStatus:

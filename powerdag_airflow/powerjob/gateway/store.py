@@ -13,7 +13,10 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob.gateway import limits
 from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome
 
-_SCHEMA = """
+FORMAT = 2
+"""Kept as SQLite's user_version, which format 1 left at 0. Format 2 adds standalone jobs to the orders."""
+
+_SCHEMA = f"""
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA journal_size_limit = 16777216;
@@ -39,6 +42,7 @@ CREATE TABLE IF NOT EXISTS log (
     line TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS log_by_job ON log (job);
+PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _RECORDS = "SELECT id, phase, workers FROM jobs"
@@ -67,6 +71,8 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(mode=0o600)  # Job parameters may hold secrets.
             self._db = sqlite3.connect(path, timeout=2)
+            if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise sqlite3.DatabaseError("a newer version of powerdag has written it")
             self._db.executescript(_SCHEMA)
         except (OSError, sqlite3.Error) as error:
             hint = "; another gateway is using it" if "locked" in str(error) else ""

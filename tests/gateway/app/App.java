@@ -74,6 +74,13 @@ public class App {
         }
     }
 
+    public static class Started implements BasicProcessor {
+        public ProcessResult process(TaskContext context) {
+            boolean alone = context.getWorkflowContext().getWfInstanceId() == null;
+            return new ProcessResult(alone, context.getJobParams() + " with " + context.getInstanceParams());
+        }
+    }
+
     public static class Fail implements BasicProcessor {
         public ProcessResult process(TaskContext context) {
             context.getWorkflowContext().appendData2WfContext("tries", context.getCurrentRetryTimes() + 1);

@@ -10,7 +10,7 @@ from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import BadInput, JobFailed, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, ProcessorType
-from powerdag_airflow.core.processors import parameters
+from powerdag_airflow.core.processors import parameters, standalone
 from powerdag_airflow.core.processors.options import Options
 
 
@@ -34,6 +34,8 @@ class Processor(NamedTuple):
     """The kind of code that it runs. Code can be kept in a file, and sees the workflow's time zone."""
     extensions: tuple[str, ...] = ()
     """The parameters that we add to PowerJob's, and that its workers would ignore."""
+    takes_instance_params: bool = True
+    """Whether the text that a standalone job is started with takes the place of its parameters."""
 
 
 _SHELL = Processor("shell", local=True, code="script")
@@ -51,8 +53,10 @@ CLASSES = {
     f"{_PACKAGE}.HttpProcessor": _HTTP,
     f"{_PACKAGE}.sql.SpringDatasourceSqlProcessor": Processor("sql", needs=_HOOKS, code="sql", extensions=("append",)),
     f"{_PACKAGE}.sql.DynamicDatasourceSqlProcessor": _DYNAMIC_SQL,
-    f"{_PACKAGE}.FileCleanupProcessor": Processor("cleanup", "POWERDAG_ENABLE_FILE_CLEANUP", local=True),
-    f"{_PACKAGE}.context.InjectWorkflowContextProcessor": Processor("inject"),
+    f"{_PACKAGE}.FileCleanupProcessor": Processor(
+        "cleanup", "POWERDAG_ENABLE_FILE_CLEANUP", local=True, takes_instance_params=False
+    ),
+    f"{_PACKAGE}.context.InjectWorkflowContextProcessor": Processor("inject", takes_instance_params=False),
     f"{_PACKAGE}.VerificationProcessor": Processor("verification"),
     f"{_PACKAGE}.ConfigProcessor": Processor("config", local=True),
 }
@@ -99,7 +103,10 @@ def load(processor: Processor, job: Job) -> Callable[[JobContext], str | None]:
 def _run(processor: Processor, job: Job, ctx: JobContext) -> str | None:
     if refusal := _refusal(processor):
         raise JobFailed(refusal)
-    params = _params_of(job, ctx.job_params)
+    given = standalone.instance_params(ctx) if job.standalone and processor.takes_instance_params else None
+    if given and (ours := extensions_in(job, given)):  # Whoever starts a run must not choose a connection.
+        raise JobFailed(f'the init params of a standalone job cannot set "{ours[0]}"; only its file can')
+    params = _params_of(job, given or ctx.job_params)
     try:
         return _module(processor).run(ctx, params, Options.of(job))
     except PowerDagError as error:

@@ -1,0 +1,23 @@
+"""What the processor of a job sees when the job is started on its own, and not as part of a workflow."""
+
+import json
+from contextlib import suppress
+
+from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import compact
+
+
+def instance_params(ctx: JobContext) -> str | None:
+    """The run's init params, read back from its context. None if there were none, as in a scheduled run."""
+    context = dict(ctx.workflow_context)
+    if context.keys() <= {"initParams"}:
+        return context.get("initParams") or None
+    return compact({key: _unpacked(text) for key, text in context.items()})
+
+
+def _unpacked(text: str) -> object:
+    """A context holds only text. Java's JSON readers take "5" for a number, but no text for an object or a list."""
+    with suppress(ValueError, RecursionError):
+        if text.startswith(("{", "[")):
+            return json.loads(text)
+    return text
