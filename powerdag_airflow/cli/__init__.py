@@ -23,7 +23,8 @@ COMMANDS = {
     "mark-success": "mark the node that failed an Airflow run as a success",
     "import": "fetch workflows and jobs from a PowerJob server",
     "export": "send a workflow file to a PowerJob server",
-    "cutover": "move a schedule from PowerJob to Airflow, or back",
+    "cutover": "move schedules from PowerJob to Airflow, or back",
+    "ties": "list what still needs a PowerJob server",
     "gateway": "serve unchanged Java workers, with no PowerJob server",
 }
 

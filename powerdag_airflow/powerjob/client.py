@@ -128,11 +128,16 @@ class Client:
 
     def console(self, path: str, body: Entity) -> Any:
         """Post to the console's API, which is open in 4.3 and needs a user in 5.x."""
+        return self._console("POST", path, json={"appId": self.app_id, **body})
 
+    def console_get(self, path: str, **query: object) -> Any:
+        return self._console("GET", path, params={"appId": self.app_id, **query})
+
+    def _console(self, method: str, path: str, **request: Any) -> Any:
         def send() -> Any:
             # 5.0 reads the header's older name.
             headers = {"AppId": str(self.app_id), "PowerJwt": self._console_token, "Power_jwt": self._console_token}
-            return _data(self._send("POST", path, headers=headers, json={"appId": self.app_id, **body}))
+            return _data(self._send(method, path, headers=headers, **request))
 
         try:
             return send()

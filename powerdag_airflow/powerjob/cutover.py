@@ -4,6 +4,7 @@ Either way it is switched off where it was, and seen to be off, before it is swi
 it off in both, and running the command again finishes the move.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, timezone
@@ -13,7 +14,7 @@ from powerdag_airflow.core.catalog import Catalog, Plan
 from powerdag_airflow.core.errors import BadInput, PowerDagError
 from powerdag_airflow.core.model import NodeType, standalone
 from powerdag_airflow.core.schedules import Schedule, schedule_of
-from powerdag_airflow.powerjob import DEFAULT_CONN_ID, records, saving
+from powerdag_airflow.powerjob import DEFAULT_CONN_ID, fire_times, records, saving
 from powerdag_airflow.powerjob.client import Entity, connect
 from powerdag_airflow.powerjob.clock import Clock
 from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
@@ -23,11 +24,12 @@ QUEUE_SECONDS = 32
 
 MAX_SKEW_SECONDS = 300
 
+_editing = threading.Lock()  # Schedules that move at once may share a bundle.
+
 
 class Cutover:
-    def __init__(self, path: Path, workflow: str | None, conn_id: str | None, say: Callable[[str], None]) -> None:
-        self.entries = Entries(path.parent)
-        self.entry = _choose(self.entries.of_file(path), path, workflow)
+    def __init__(self, entries: Entries, entry: Entry, conn_id: str | None, say: Callable[[str], None]) -> None:
+        self.entries, self.entry = entries, entry
         self.conn_id = conn_id or self.entry.link.get("connId", DEFAULT_CONN_ID)
         self.client = connect(self.conn_id)
         self.say = say
@@ -39,18 +41,37 @@ class Cutover:
         if abs(self.clock.ahead) > MAX_SKEW_SECONDS:
             raise PowerDagError(f"the server's clock is {self.clock.ahead:+.0f} s off this machine's; set them right")
 
-    def to_airflow(self, force: bool) -> None:
-        plan = self._plan()
+    def check(self, catalog: Catalog, force: bool) -> Schedule:
+        """Changes nothing. Raises BadInput if the schedule must not move."""
+        plan = self._plan(catalog)
         schedule = schedule_of(plan.workflow)
         if schedule is None:
             raise BadInput(f"{self.entry} has no schedule to move")
-        theirs = self._server_record()
-        if not force and (doubts := list(self._reasons_to_refuse(plan, schedule, theirs))):
-            raise BadInput("\n".join([*doubts, "Nothing was moved. Import it again, or pass --force."]))
+        if not force and (doubts := list(self._reasons_to_refuse(plan, schedule, self._server_record()))):
+            raise BadInput("\n".join([*doubts, "It was not moved. Import it again, or pass --force."]))
+        return schedule
 
-        if not (records.is_on(theirs) or plan.workflow.enabled or self.entry.link.get("leavingServer")):
+    def preview(self, schedule: Schedule, force: bool) -> str:
+        """What a move would bring. Raises BadInput if that is other fire times than PowerJob's."""
+        theirs = self._server_record()
+        if self._stays_off(theirs):
+            return "it is off in PowerJob, and would stay off"
+        if self.entry.kind == "workflow" and theirs.get("timeExpressionType") != "CRON":
+            change = "PowerJob fires only a workflow's CRON schedule, so this one would start to fire"
+        elif (times := fire_times.compare(self.client, self.clock, schedule, theirs)).differ:
+            change = str(times)
+        else:
+            return f"next at {times}"
+        if not force:
+            raise BadInput(f"{self.entry}: {change}. If that is meant, pass --force.")
+        return change
+
+    def to_airflow(self, schedule: Schedule) -> None:
+        """`schedule` is what `check` gave."""
+        theirs = self._server_record()
+        if self._stays_off(theirs):
             self._edit_file(enable=False, firesOnServer=False)
-            self.say(f'{self.entry} is off in PowerJob, so it stays off; to start it here, set "enable": true')
+            self.say('It is off in PowerJob, so it stays off; to start it here, set "enable": true')
             return
 
         # The server queues nothing for a beat that a worker keeps, and ends that beat as the job is switched off.
@@ -90,9 +111,12 @@ class Cutover:
     def _server_record(self) -> Entity:
         return fetch(self.client, self.entry.kind, self.server_id)
 
-    def _plan(self) -> Plan:
+    def _stays_off(self, theirs: Entity) -> bool:
+        return not (records.is_on(theirs) or records.is_on(self.entry.record) or self.entry.link.get("leavingServer"))
+
+    def _plan(self, catalog: Catalog) -> Plan:
         """The schedule must not move to a workflow that Airflow cannot load."""
-        checked = Catalog(self.entries.root).check([self.entry.path])
+        checked = catalog.check([self.entry.path])
         plan = next((plan for plan in checked.plans if plan.dag_id == self.entry.dag_id), None)
         if plan is None:
             raise BadInput("\n".join(map(str, checked.faults or checked.warnings)))
@@ -132,23 +156,34 @@ class Cutover:
 
     def _edit_file(self, enable: bool | None = None, **marks: bool) -> None:
         """Switch the schedule, and set or clear marks in the "powerjob" field."""
-        # Read again, since the file may have been edited while we waited.
-        entry = _choose(Entries(self.entries.root).of_file(self.entry.path), self.entry.path, self.entry.dag_id)
-        before = entry.to_bytes()
-        if enable is not None:
-            entry.record["enable"] = enable
-        if enable:
-            entry.record.pop("status", None)
-        app_id, _, server_id = entry.origin
-        # A saved reply has no such field yet.
-        link = entry.link or {"connId": self.conn_id, "appId": app_id, "id": server_id}
-        entry.record["powerjob"] = records.without(link, *marks) | {name: True for name in marks if marks[name]}
-        if entry.to_bytes() != before:
-            entry.save()
+        with _editing:
+            # Read again, since the file may have been edited while we waited.
+            entry = choose(Entries(self.entries.root), self.entry.path, self.entry.dag_id)
+            before = entry.to_bytes()
+            if enable is not None:
+                entry.record["enable"] = enable
+            if enable:
+                entry.record.pop("status", None)
+            app_id, _, server_id = entry.origin
+            # A saved reply has no such field yet.
+            link = entry.link or {"connId": self.conn_id, "appId": app_id, "id": server_id}
+            entry.record["powerjob"] = records.without(link, *marks) | {name: True for name in marks if marks[name]}
+            if entry.to_bytes() != before:
+                entry.save()
 
 
-def _choose(entries: list[Entry], path: Path, name: str | None) -> Entry:
-    workflows = [entry for entry in entries if not entry.is_job]
+def yet_to_move(entries: Entries, conn_id: str | None) -> list[Entry]:
+    """The imported schedules that PowerJob fired when they were last looked at."""
+    return [
+        entry
+        for entry in entries.all
+        if (entry.link.get("firesOnServer") or entry.link.get("leavingServer"))
+        and conn_id in (None, entry.link.get("connId"))
+    ]
+
+
+def choose(entries: Entries, path: Path, name: str | None) -> Entry:
+    workflows = [entry for entry in entries.of_file(path) if not entry.is_job]
     if not workflows:
         raise BadInput(f"{path} holds no workflow; a job's own schedule is in the file that ends in _schedule.json")
     chosen = [entry for entry in workflows if name in (None, str(entry.id), entry.dag_id)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -85,8 +86,10 @@ class Entries:
         self.root = root
         self._folder = Folder(root, {}, None)
         self._by_path: dict[Path, list[Entry]] = {}
-        self._by_id: dict[tuple[Path | None, bool, int | None], list[Entry]] = {}
-        self.all = [entry for source in self._folder.sources() for entry in self.of_file(source.path)]
+
+    @cached_property
+    def all(self) -> list[Entry]:
+        return [entry for source in self._folder.sources() for entry in self.of_file(source.path)]
 
     def of_file(self, path: Path) -> list[Entry]:
         """Raises BadInput if the file is not ours."""
@@ -95,14 +98,21 @@ class Entries:
             if isinstance(source, BadInput):
                 raise BadInput(f"{path}: {source}")
             self._by_path[path] = list(_entries(source))
-            for entry in self._by_path[path]:
-                for scope in (path, None):
-                    self._by_id.setdefault((scope, entry.is_job, entry.id), []).append(entry)
         return self._by_path[path]
+
+    @cached_property
+    def _by_id(self) -> dict[tuple[Path | None, bool, int | None], list[Entry]]:
+        """Of the folder, and of the files that were named before the first look-up."""
+        by_id: dict[tuple[Path | None, bool, int | None], list[Entry]] = {}
+        for entry in dict.fromkeys([*self.all, *(each for held in self._by_path.values() for each in held)]):
+            for scope in (entry.path, None):
+                by_id.setdefault((scope, entry.is_job, entry.id), []).append(entry)
+        return by_id
 
     def used_by(self, asker: Entry, is_job: bool, wanted: int) -> Entry:
         """What a node's "jobId" names: in the node's own file, or else in the folder."""
-        found = self._by_id.get((asker.path, is_job, wanted)) or self._by_id.get((None, is_job, wanted), [])
+        by_id = self._by_id
+        found = by_id.get((asker.path, is_job, wanted)) or by_id.get((None, is_job, wanted), [])
         if len(found) != 1:
             raise BadInput(f"{asker} needs one {'job' if is_job else 'workflow'} {wanted}, and there are {len(found)}")
         return found[0]

@@ -7,6 +7,7 @@ from powerdag_airflow.core import processors
 from powerdag_airflow.core.model import Job, NodeType, TimeExpressionType, Workflow
 from powerdag_airflow.core.processors import code_files, official
 from powerdag_airflow.core.rules import Plan
+from powerdag_airflow.core.schedules import wrapping
 from powerdag_airflow.powerjob.clock import Clock
 
 _TEXT_OR_COMMENT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|//.*|/\*(?s:.*?)\*/""")
@@ -40,6 +41,8 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
         yield 'PowerJob has no "startOn"'
     if workflow.time_expression_type is TimeExpressionType.CRON and len(workflow.time_expression.split()) < 6:
         yield "PowerJob reads only Quartz cron expressions, of six or seven fields"
+    if (whole := wrapping.spelt_out(workflow.time_expression)) != workflow.time_expression:
+        yield f'PowerJob cuts a cron range that wraps around short; write "{whole}"'
     if workflow.time_expression.strip() and workflow.timezone and not clock.agrees_with(workflow.timezone):
         yield f"its time zone is {workflow.timezone}, and the server would fire it in {clock}"
     for node_id, step in plan.steps.items():

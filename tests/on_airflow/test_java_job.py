@@ -28,8 +28,11 @@ def test_only_a_long_job_is_deferred_and_each_task_has_the_workers_log(airflow, 
         JavaWorker(class_path, tmp_path, gateway, "east"),
     ):
         airflow.add("java_released", workflow(released), parse=False)
+        echo = workflow("") | {"nodes": [{"nodeId": 2, "jobId": 2, "nodeParams": "inside"}], "edges": []}
+        airflow.add("java_fused", echo | {"execution": "fused"}, parse=False)
         airflow.add("java_stopped", workflow(stopped))
         until(gateway.workers)
+        fused_run = airflow.run("java_fused")
         run, stopped_run = airflow.run("java_released", {"city": "杭州"}), airflow.run("java_stopped")
 
         until(stopped.exists)  # Its task has not deferred yet.
@@ -48,3 +51,7 @@ def test_only_a_long_job_is_deferred_and_each_task_has_the_workers_log(airflow, 
         log = airflow.log("java_released", run, "node_2")
         assert "DEFERRED" in airflow.log("java_released", run, "node_1") and "DEFERRED" not in log
         assert TOKEN not in log
+
+        assert airflow.wait("java_fused", fused_run)["result"] == "inside"
+        (task,) = airflow.task_states("java_fused", fused_run)
+        until(lambda: "WARN echo of inside" in airflow.log("java_fused", fused_run, task))

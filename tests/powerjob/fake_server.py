@@ -54,6 +54,8 @@ class FakePowerJob:
         self.jobs, self.workflows, self.nodes, self.runs = {}, {}, {}, {}
         self.instances = {}
         """Of jobs that were started on their own."""
+        self.workers, self.fire_times = [], {}
+        """As the console lists them. A test gives the next fire times of each cron expression that it uses."""
         self.tokens, self.calls = set(), []
         self.faults = {}
         """By method: "refuse" it, answer "502" without running it, or run it and "drop" the answer. Used once."""
@@ -97,7 +99,7 @@ class FakePowerJob:
             try:
                 if fault == "refuse":
                     raise Refusal("CannotCreateTransactionException: Could not open JPA EntityManager")
-                if self.version >= "5" and name.endswith("_list"):
+                if self.version >= "5" and name.endswith(("_list", "_listWorker")):
                     self._check_console_user(headers)
                 reply = {"success": True, "data": getattr(self, f"do_{name}")(request), "message": None}
             except Refusal as error:
@@ -251,6 +253,7 @@ class FakePowerJob:
         run = {"wfInstanceId": next(self._run_ids), "workflowId": workflow["id"], "jobId": node["jobId"], "status": 2}
         run |= {"wfInitParams": form["initParams"], "wfContext": form["initParams"], "result": None, "params": params}
         run |= {"steps": steps, "due": time.time() + sum(int(ms) for step, ms in steps if step == "sleep") / 1000}
+        run["actualTriggerTime"] = self.do_server_hello(None)["serverTime"]
         others = sum(self._run(each)["status"] == 2 for each in self.runs)
         if 0 < workflow["maxWfInstanceNum"] <= others:
             run |= {"status": 3, "result": "too many instances"}
@@ -292,6 +295,7 @@ class FakePowerJob:
         job = self._job(form["jobId"])
         instance = {"instanceId": next(self._run_ids), "jobId": job["id"], "jobParams": job["jobParams"]}
         instance |= {"instanceParams": form.get("instanceParams"), "status": 3, "result": None}
+        instance["actualTriggerTime"] = self.do_server_hello(None)["serverTime"]
         params = instance["instanceParams"] or instance["jobParams"] or ""
         if not params.startswith("sleep="):
             instance |= (
@@ -321,9 +325,18 @@ class FakePowerJob:
 
     def do_wfInstance_list(self, body):
         runs = [run for run in reversed(self.runs.values()) if run["workflowId"] == body["workflowId"]]
-        return _page(
-            [{"wfInstanceId": str(run["wfInstanceId"]), "wfInitParams": run["wfInitParams"]} for run in runs], body
-        )
+        shown = ("wfInstanceId", "wfInitParams", "actualTriggerTime")
+        return _page([{name: str(run[name]) for name in shown} | {"status": run["status"]} for run in runs], body)
+
+    def do_instance_list(self, body):
+        assert body["type"] == "NORMAL"
+        return _page([each for each in reversed(self.instances.values()) if each["jobId"] == body["jobId"]], body)
+
+    def do_system_listWorker(self, _):
+        return self.workers
+
+    def do_validate_timeExpression(self, query):
+        return self.fire_times.get(query["timeExpression"], ["a remark in place of times"])
 
 
 def _now():
@@ -346,7 +359,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
         request = json.loads(data) if self.headers["Content-Type"] == "application/json" else dict(parse_qsl(data))
-        if answer := self.server.fake.answer(self.path, self.headers, request):
+        path, _, query = self.path.partition("?")
+        if answer := self.server.fake.answer(path, self.headers, request or dict(parse_qsl(query))):
             status, headers, reply = answer
             body = json.dumps(reply).encode()
             self.send_response(status)

@@ -216,3 +216,71 @@ def test_switching_it_on_by_hand_gets_a_warning_until_it_is_cut_over(moved, fold
     powerdag("cutover", moved.path)
     assert moved.on() == (False, True)
     assert "PowerJob fires" not in powerdag("check", folder)
+
+
+TWO_NIGHTS = {"timeExpressionType": "CRON", "timeExpression": "0 0 22-2 1-2 1 ? 2099"}
+
+
+@pytest.fixture
+def whole_app(server, app, folder, powerdag):
+    """Three schedules that can move, and one that is off."""
+    server.fire_times = {
+        NIGHTLY["timeExpression"]: ["2099-01-01 02:00:00"],
+        TWO_NIGHTS["timeExpression"]: ["2099-01-01 22:00:00", "2099-01-02 22:00:00"],
+    }
+    app.workflow(app.job(**TWO_NIGHTS), **NIGHTLY)
+    app.job(timeExpressionType="FIXED_RATE", timeExpression="5000")
+    app.job(enable=False, **NIGHTLY)
+    powerdag("import", folder, "--all")
+
+    def on():
+        theirs = [*server.jobs.values(), *server.workflows.values()]
+        names = ("job_1_schedule", "job_2_schedule", "job_3_schedule", "workflow_1")
+        return sum(each["status"] == 1 for each in theirs), sum(folder.read(name)["enable"] for name in names)
+
+    return on
+
+
+@versions
+def test_all_at_once_after_a_dry_run(whole_app, folder, powerdag):
+    files = folder.contents()
+    printed = powerdag("cutover", folder, "--all", "--dry-run")
+    assert "2099-01-01 22:00:00, 2099-01-02 22:00:00; as in PowerJob" in printed and "3 of 3" in printed
+    assert "2099-01-01 02:00:00; as in PowerJob" in powerdag("cutover", folder.path("workflow_1"), "--dry-run")
+    assert "would stay off" in powerdag("cutover", folder.path("job_3_schedule"), "--dry-run")
+    assert (whole_app(), folder.contents()) == ((3, 0), files)
+    assert "3 of 3" in powerdag("cutover", folder, "--all")
+    assert whole_app() == (0, 3)
+    assert "0 of 0" in powerdag("cutover", folder, "--all")
+
+
+def test_one_that_would_fire_at_other_times_stays_and_holds_up_no_other(whole_app, folder, powerdag):
+    folder.edit("job_1_schedule", timeExpression="0 0 22 1-3 1 ? 2099")
+    printed = powerdag("cutover", folder, "--all", status=1)
+    assert "2099-01-03 22:00:00) than in PowerJob" in printed and "2 of 3" in printed
+    assert whole_app() == (1, 2)
+    powerdag("cutover", folder, "--all", "--force")
+    assert whole_app() == (0, 3)
+
+
+def test_a_schedule_that_powerjob_never_fired_is_not_started_with_the_rest(app, folder, powerdag):
+    daily = '{"interval": 60, "startTimeOfDay": "09:00:00", "endTimeOfDay": "10:00:00"}'
+    app.workflow(app.job(), timeExpressionType="DAILY_TIME_INTERVAL", timeExpression=daily)
+    app.workflow(app.job(), **NIGHTLY)
+    powerdag("import", folder, "--all")
+    printed = powerdag("cutover", folder, "--all", status=1)
+    assert "would start to fire" in printed and "in PowerJob (never)" in printed and "0 of 2" in printed
+
+
+def test_a_move_of_all_that_broke_off_is_finished_by_the_next(server, whole_app, folder, powerdag):
+    server.faults["disableWorkflow"] = "drop"
+    assert "run the command again" in powerdag("cutover", folder, "--all", status=1)
+    assert whole_app() == (0, 2)
+    powerdag("cutover", folder, "--all")
+    assert whole_app() == (0, 3)
+
+
+def test_options_that_do_not_go_together(moved, folder, powerdag):
+    assert "takes a folder" in powerdag("cutover", moved.path, "--all", status=2)
+    assert "has no dry run" in powerdag("cutover", moved.path, "--back", "--dry-run", status=2)
+    assert moved.on() == (True, False)

@@ -165,3 +165,11 @@ def test_a_workflow_that_wants_an_exported_job_is_told_to_give_it_its_id(folder,
     folder.write("ping.json", EXPORT)
     path = folder.write("flow.json", {"nodes": [{"nodeId": 1, "jobId": 7}]})
     assert 'has no "id"' in powerdag("check", path, status=2)
+
+
+def test_export_refuses_a_standalone_node_and_a_range_that_wraps(server, folder, powerdag):
+    job = {"id": 1, "processorInfo": "demo.Work", "runOn": "server"}
+    schedule = {"timeExpressionType": "CRON", "timeExpression": "0 0 22-2 * * ?", "timezone": "Asia/Shanghai"}
+    workflow = {"jobs": [job], "nodes": [{"nodeId": 1, "jobId": 1, "standalone": True}], **schedule}
+    printed = powerdag("export", folder.write("mine.json", workflow), status=2)
+    assert 'no "standalone" node' in printed and 'write "0 0 22-23,0-2 * * ?"' in printed

@@ -49,7 +49,7 @@ def test_a_server_that_hangs_holds_up_no_other_trigger(app, monkeypatch, place):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         address = f"127.0.0.1:{listener.getsockname()[1]}"
-        monkeypatch.setenv(f"AIRFLOW_CONN_{conn_id.upper()}", f"http://orders:password@{address}")
+        monkeypatch.setenv(f"AIRFLOW_CONN_{conn_id.upper()}", f"http://orders:never-checked-1@{address}")
         asyncio.run(asyncio.wait_for(scenario(listener), 60))
 
 
