@@ -129,6 +129,17 @@ def test_powerdag_run(gateway, tmp_path):
     assert first["run"] == report["context"]["run"]  # Both saw one wfInstanceId.
 
 
+@pytest.mark.slow
+def test_more_jobs_than_may_wait_at_once_each_get_their_own_log(gateway, tmp_path):
+    job = {"id": 1, "runOn": "workers", "appName": "shop", "connId": gateway.conn_id, "processorInfo": "App$Echo"}
+    numbers = [str(number) for number in range(1, 601)]
+    nodes = [{"nodeId": number, "jobId": 1, "nodeParams": number} for number in numbers]
+    (tmp_path / "fan.json").write_text(json.dumps({"jobs": [job], "nodes": nodes}))
+    log = subprocess.run([*POWERDAG, "run", tmp_path / "fan.json"], check=True, capture_output=True, text=True).stderr
+    assert sorted(re.findall(r"\[node (\d+)\] .* echo of \1$", log, re.MULTILINE), key=int) == numbers
+    assert "Still waiting" not in log
+
+
 def test_broadcast(spread):
     end = spread["broadcast"].end()
     assert (end.succeeded, end.result) == (True, "east,west")

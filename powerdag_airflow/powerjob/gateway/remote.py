@@ -7,7 +7,10 @@ import re
 import ssl
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache, partial
+from queue import Empty, Full, LifoQueue
 from typing import NamedTuple
 
 import httpx
@@ -35,6 +38,7 @@ _ANSWER_SECONDS = 20
 
 # A poll that waits holds a socket, of which a process may have only 1,024. Jobs beyond these ask now and then.
 _waiting_polls = threading.BoundedSemaphore(400)
+_idle_clients: LifoQueue[httpx.Client] = LifoQueue(32)
 
 
 class _Gateway(NamedTuple):
@@ -147,7 +151,8 @@ def _call(gateway: _Gateway, method: str, path: str, body: str | None = None, wa
     headers = {b"Authorization": f"Bearer {gateway.token}".encode(), b"Content-Type": b"application/json"}
     timeout = httpx.Timeout(_ANSWER_SECONDS + wait, connect=3)
     try:
-        response = _http().request(method, f"{gateway.url}/api/{path}", content=body, headers=headers, timeout=timeout)
+        with _client() as http:
+            response = http.request(method, f"{gateway.url}/api/{path}", content=body, headers=headers, timeout=timeout)
     except httpx.HTTPError as error:
         raise _Outage(f"{gateway} cannot be reached: {str(error) or type(error).__name__}") from None
     if response.is_server_error:
@@ -178,9 +183,23 @@ def _look_up(conn_id: str, _period: int) -> _Gateway:
     return _Gateway(conn_id, str(url).rstrip("/"), token)
 
 
+@contextmanager
+def _client() -> Iterator[httpx.Client]:
+    """One for each request under way. A client that many threads share closes connections that they are using."""
+    try:
+        client = _idle_clients.get_nowait()
+    except Empty:
+        # The environment's proxy would see the token. The system's certificates still count.
+        client = httpx.Client(trust_env=False, verify=_certificates())
+    try:
+        yield client
+    finally:
+        try:
+            _idle_clients.put_nowait(client)
+        except Full:
+            client.close()
+
+
 @cache
-def _http() -> httpx.Client:
-    # The environment's proxy would see the token. The system's certificates still count.
-    # With a cap on connections, the polls that wait would hold up every start and stop.
-    unlimited = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-    return httpx.Client(trust_env=False, verify=ssl.create_default_context(), limits=unlimited)
+def _certificates() -> ssl.SSLContext:
+    return ssl.create_default_context()
