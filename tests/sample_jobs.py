@@ -11,6 +11,7 @@ from pathlib import Path
 
 def act(ctx):
     params = json.loads(ctx.job_params or "{}")
+    params |= params.get("for", {}).get(ctx.workflow_context.get("item"), {})
     runs = 1
     if "journal" in params:
         journal = Path(params["journal"])
@@ -42,6 +43,16 @@ def act(ctx):
     if runs <= params.get("fail", 0):
         raise RuntimeError(params.get("error", "on purpose"))
     return ctx.workflow_context[params["echo"]] if "echo" in params else params.get("result")
+
+
+def fire_time(ctx):
+    return f"{ctx.fire_time.isoformat()} {ctx.fire_time.timezone_name}"
+
+
+def variable(ctx):
+    from airflow.sdk import Variable
+
+    return Variable.get(ctx.job_params)
 
 
 async def act_async(ctx):

@@ -23,7 +23,12 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _label(step: Step) -> str:
-    return step.name + (" (disabled)" if not step.node.enable else " (may fail)" if tolerant(step.node) else "")
+    node = step.node
+    notes = ["disabled"] if not node.enable else ["may fail"] if tolerant(node) else []
+    notes += {"succeeded": [], "always": ["always"], "failed": ["after a failure"]}[node.run_when]
+    notes += [f"for each {node.for_each.key} in {node.for_each.items}"] if node.for_each else []
+    notes += [f"with {', '.join(node.params)}"] if node.params and step.child else []
+    return f"{step.name} ({', '.join(notes)})" if notes else step.name
 
 
 def _edges(plan: Plan) -> Iterator[tuple[str, str, str]]:

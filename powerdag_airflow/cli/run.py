@@ -16,6 +16,7 @@ from powerdag_airflow.cli import output, timeline
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.catalog import Plan, load
 from powerdag_airflow.core.engine import Execution, Listener, killing
+from powerdag_airflow.core.engine.execution import Options
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import forms, reading
 from powerdag_airflow.core.model.fields import node_path
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path)
     parser.add_argument("--workflow", metavar="ID", help="which workflow of a bundle")
     parser.add_argument("--init-params", metavar="TEXT", help="a JSON object becomes the context")
+    parser.add_argument("--fire-time", metavar="ISO", help="the moment that the run is for; by default now")
     parser.add_argument("--resume", metavar="REPORT", type=Path, help="retry in place from a saved report")
     parser.add_argument(
         "--mark-success",
@@ -72,9 +74,8 @@ def _run(plan: Plan, args: argparse.Namespace, saved: Report | None) -> Report:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, lambda *_: stops.pop().stop() if stops else sys.exit(1))
-        execution = Execution(
-            plan, args.init_params, resume=saved, time_limit=args.time_limit, listeners=listeners, paused=True
-        )
+        options: Options = {"resume": saved, "time_limit": args.time_limit, "fire_time": args.fire_time}
+        execution = Execution(plan, args.init_params, paused=True, **options | {"listeners": listeners})
         stops += [execution] * 2
         _log_to_stderr(plan, execution.report)
         execution.start()

@@ -17,6 +17,7 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import DeclaredGraph, Edge, Job, Node, NodeType, Workflow, compact
 from powerdag_airflow.core.report import Report
 from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
+from powerdag_airflow.core.rules.params import check as check_param
 from powerdag_airflow.core.rules.plan import pool_of
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Ref:
 After = Ref | Iterable[Ref]
 Assets = str | Mapping[str, Any] | Sequence[str | Mapping[str, str]]
 """As a file has them."""
+ForEach = str | Mapping[str, Any] | None
+"""As a file has it, or only its "items"."""
 
 
 class Flow:
@@ -55,14 +58,20 @@ class Flow:
         name: str = "flow",
         *,
         pools: Mapping[str, int] | None = None,
-        time_limit: float = 0,
+        time_limit: float | None = None,
         continue_on_failure: bool = False,
         start_on: Assets = (),
+        params: Mapping[str, Any] | None = None,
+        timezone: str = "",
+        late_after: float | None = None,
     ) -> None:
         self._workflow = Workflow.model_validate(
             {"wfName": name, "dag": DeclaredGraph(), "pools": pools, "timeLimit": _milliseconds(time_limit)}
-            | {"continueOnFailure": continue_on_failure, "startOn": start_on}
+            | {"continueOnFailure": continue_on_failure, "startOn": start_on, "lateAfter": _milliseconds(late_after)}
+            | {"params": params, "timezone": timezone}
         )
+        for param in self._workflow.params.items():
+            check_param(*param)
         self._steps: dict[int, Step] = {}
         self._edges: list[Edge] = []
         self._jobs: dict[tuple[object, ...], Job] = {}
@@ -79,9 +88,11 @@ class Flow:
         retries: int = 0,
         retry_delay: float = 10,
         backoff: float = 1,
-        time_limit: float = 0,
+        time_limit: float | None = None,
         pool: str = "",
         process: bool = False,
+        run_when: str = "succeeded",
+        for_each: ForEach = None,
         outlets: Assets = (),
     ) -> Ref:
         """A plain or async function of one argument, `ctx`."""
@@ -102,24 +113,31 @@ class Flow:
         job, text = self._jobs[key], compact(params)
         name = name or getattr(function, "__name__", "")
         fields = {"nodeParams": text, "skipWhenFailed": skip_when_failed, "outlets": outlets}
+        fields |= {"runWhen": run_when, "forEach": _for_each(for_each)}
         step = self._add(after, name, fields, job=job, params=text)
         step.function, step.pool = function, pool_of(job, self._workflow.pools)
         return Ref(self, step.node.node_id)
 
     def decision(
-        self, condition: Function | str, *, after: After = (), name: str = "", language: str = "groovy"
+        self,
+        condition: Function | str,
+        *,
+        after: After = (),
+        name: str = "",
+        language: str = "groovy",
+        run_when: str = "succeeded",
     ) -> Ref:
         """A script, or a function whose truth decides. Go on from the result's `.true` and `.false`."""
         if not isinstance(condition, str):
             # A file's decisions are scripts, so a function becomes a job that a script reads.
-            after = self.job(condition, after=after, name=name)
+            after = self.job(condition, after=after, name=name, run_when=run_when)
             condition, language, name = (
                 f"upstream.{task_id(after.id)} ? true : false",
                 "groovy",
                 f"{name}?" * bool(name),
             )
         decisions.check(condition, language)
-        fields = {"nodeType": NodeType.DECISION, "nodeParams": condition, "language": language}
+        fields = {"nodeType": NodeType.DECISION, "nodeParams": condition, "language": language, "runWhen": run_when}
         return Ref(self, self._add(after, name, fields, params=condition).node.node_id)
 
     def nested(
@@ -130,14 +148,19 @@ class Flow:
         name: str = "",
         skip_when_failed: bool = False,
         isolate_context: bool = False,
-        time_limit: float = 0,
+        params: Mapping[str, Any] | None = None,
+        run_when: str = "succeeded",
+        for_each: ForEach = None,
+        time_limit: float | None = None,
         outlets: Assets = (),
     ) -> Ref:
         """Another flow, as it stands now."""
         plan = child.plan()
         fields: dict[str, Any] = {"nodeType": NodeType.NESTED_WORKFLOW, "skipWhenFailed": skip_when_failed}
         fields |= {"isolateContext": isolate_context, "timeLimit": _milliseconds(time_limit), "outlets": outlets}
-        return Ref(self, self._add(after, name or plan.workflow.wf_name, fields, child=plan).node.node_id)
+        fields |= {"params": params, "runWhen": run_when, "forEach": _for_each(for_each)}
+        text = compact(params) if params else ""
+        return Ref(self, self._add(after, name or plan.workflow.wf_name, fields, child=plan, params=text).node.node_id)
 
     def _add(self, after: After, name: str, fields: dict[str, Any], **parts: Any) -> Step:
         node_id, edges = len(self._steps) + 1, []
@@ -148,6 +171,8 @@ class Flow:
                 raise BadInput(f"{name or 'a node'}: use .true or .false of a decision, and of nothing else")
             edges.append(Edge.model_validate({"from": ref.id, "to": node_id, "property": ref.side}))
         node = Node.model_validate({"nodeId": node_id, "nodeName": name, **fields})
+        if node.run_when == "failed" and not edges:
+            raise BadInput(f'{name or "a node"} runs when "failed", so it must come after another node')
         self._steps[node_id], self._plan = Step(node, name or task_id(node_id), **parts), None
         self._edges += edges
         return self._steps[node_id]
@@ -180,8 +205,16 @@ class Flow:
         Path(path).write_text(json.dumps(self.to_json(), ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
 
 
-def _milliseconds(seconds: float) -> int:
-    return max(round(seconds * 1000), 1) if seconds > 0 else 0
+def _milliseconds(seconds: float | None) -> int:
+    return max(round(seconds * 1000), 1) if seconds and seconds > 0 else 0
+
+
+def _for_each(given: ForEach) -> dict[str, Any] | None:
+    if given is None:
+        return None
+    fields = {"items": given} if isinstance(given, str) else dict(given)
+    decisions.check(fields.get("items", ""), "jmespath")
+    return fields
 
 
 def _junction(node_id: int, name: str) -> Node:

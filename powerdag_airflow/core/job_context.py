@@ -3,11 +3,16 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping, MutableMapping
-from typing import Any
+from time import time
+from typing import TYPE_CHECKING, Any
 
 from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.fire_time import FireTime
 from powerdag_airflow.core.values import to_text
+
+if TYPE_CHECKING:
+    from pendulum import DateTime
 
 _cancelling = threading.Lock()
 
@@ -38,6 +43,7 @@ class JobContext:
         "abandoned",
         "appended",
         "cancelled",
+        "fired",
         "job_params",
         "run_key",
         "workflow_context",
@@ -51,8 +57,9 @@ class JobContext:
         on_progress: Callable[[float, str], None] | None = None,
         run_key: str = "",
         path: tuple[int, ...] = (),
+        fire_time: FireTime | None = None,
     ) -> None:
-        self._path = path
+        self._path, self.fired = path, fire_time or FireTime(time())
         self.run_key = run_key
         """The same for every node of one run, and different for each run."""
         self.job_params = job_params
@@ -69,6 +76,11 @@ class JobContext:
     def log(self) -> NodeLog:
         """Goes to the task's log in Airflow, and to standard error in process."""
         return NodeLog(self._path, self)
+
+    @property
+    def fire_time(self) -> "DateTime":
+        """The moment that the run is for, in the workflow's zone. A retry keeps it, and a child inherits it."""
+        return self.fired.moment()
 
     @property
     def upstream(self) -> Mapping[str, Any]:

@@ -104,12 +104,25 @@ class Report:
     expected_start: float | None = None
     start: float | None = None
     end: float | None = None
+    fire_time: float | None = None
+    timezone: str = ""
+    """That of the fire time. Blank is UTC."""
+    for_each: str = ""
+    items: dict[str, str] = field(default_factory=dict)
+    """In the report of a for-each node's items: the expression that listed them, and each by its number."""
     run_key: str = ""
     """What its jobs get as `ctx.run_key`."""
     secrets: set[str] = field(default_factory=set, repr=False, compare=False)
     """The passwords that were found in the context and results, its children's too."""
     sealed: str = field(default="", repr=False)
     """Not blank if it has values hidden that cannot be had back here, so that it cannot be resumed."""
+
+    def node(self, name: str) -> NodeReport:
+        """By its name. Raises KeyError unless exactly one node has it."""
+        found = [node for node in self.nodes.values() if node.name == name]
+        if len(found) != 1:
+            raise KeyError(f'{len(found)} nodes are named "{name}"')
+        return found[0]
 
     def to_json(self) -> dict[str, Any]:
         """With passwords hidden. A run that can be resumed also carries them, encrypted."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FORMAT = 2
 Json = dict[str, Any]
 
-_TIMES = frozenset({"expected_start", "ready", "start", "end"})
+_TIMES = frozenset({"expected_start", "fire_time", "ready", "start", "end"})
 _camel, _snake = cache(to_camel), cache(to_snake)
 
 
@@ -64,11 +64,11 @@ def plain(part: Report | NodeReport | Attempt) -> Json:
             data[name] = value
         elif name in ("context", "initial_context"):
             data[_camel(name)] = dict(value)
-        elif value is None or value == "" or (name == "withdrawn" and not value):
+        elif value is None or value == "" or (name in ("withdrawn", "items") and not value):
             continue
         elif name in _TIMES:
             data[_camel(name)] = datetime.fromtimestamp(value, timezone.utc).isoformat()
-        elif name == "appended":
+        elif name in ("appended", "items"):
             data[name] = dict(value)
         else:
             data[_camel(name)] = plain(value) if name == "child" else str(value) if name == "status" else value
@@ -148,8 +148,8 @@ def _reports(report: Json, path: list[str | int]) -> Iterator[tuple[list[str | i
 
 
 def _contexts(report: Json, path: list[str | int]) -> Iterator[tuple[list[str | int], dict[str, str]]]:
-    for name in ("context", "initialContext"):
-        yield [*path, name], report[name]
+    for name in ("context", "initialContext", "items"):
+        yield [*path, name], report.get(name, {})
     for node_id, node in report["nodes"].items():
         if "appended" in node:
             yield [*path, "nodes", node_id, "appended"], node["appended"]

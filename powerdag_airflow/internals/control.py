@@ -1,6 +1,6 @@
 """Reading and operating runs for the commands and the REST API. Each call is one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -12,12 +12,13 @@ from sqlalchemy.orm import Session
 
 from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.model.settings import TAG
 from powerdag_airflow.core.report import Report, Status
 from powerdag_airflow.core.rules import initial_context
 from powerdag_airflow.internals import dags
 from powerdag_airflow.internals.database import DatabaseStore
 from powerdag_airflow.runs import ending, operating
-from powerdag_airflow.runs.outline import TAG, Outline
+from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.reports import report_of, shown
 from powerdag_airflow.runs.store import RunStore
 
@@ -39,13 +40,16 @@ def _opened(dag_id: str, run_id: str) -> Iterator[DatabaseStore]:
         yield store
 
 
-def start(dag_id: str, init_params: object = None, user: str | None = None) -> str:
-    """Returns the new run's id."""
+def start(
+    dag_id: str, init_params: object = None, user: str | None = None, params: Mapping[str, Any] | None = None
+) -> str:
+    """Returns the new run's id. `params` are values of declared parameters, which Airflow checks at once."""
     initial_context(init_params)
+    run_conf = {**(params or {}), **({} if init_params is None else {"initParams": init_params})}
     with create_session(scoped=False) as session:
         _latest_outline(session, dag_id)
         dags.require_runnable(session, dag_id, f"DAG {dag_id}")
-        return dags.start_run(session, dag_id, {} if init_params is None else {"initParams": init_params}, user).run_id
+        return dags.start_run(session, dag_id, run_conf, user).run_id
 
 
 def stop(dag_id: str, run_id: str) -> None:
@@ -114,9 +118,12 @@ def report(dag_id: str, run_id: str) -> Report:
 
 def _with_children(store: RunStore, depth: int) -> Report:
     run = ending.reading(store)
-    found = shown(run, report_of(run))
-    for node in found.nodes.values():
-        if node.child and node.child.run_id and depth < limits.WORKFLOW_NESTING:
+    found = shown(run, report_of(run, with_items=True))
+    nodes = list(found.nodes.values())
+    for node in nodes:
+        if node.child and node.child.for_each:
+            nodes += node.child.nodes.values()
+        elif node.child and node.child.run_id and depth < limits.WORKFLOW_NESTING:
             child = store.other(node.child.dag_id, node.child.run_id)
             try:
                 node.child = _with_children(child, depth + 1) if child else None

@@ -17,13 +17,13 @@ from airflow.models.task_state_store import TaskStateStoreModel
 from airflow.models.taskinstance import clear_task_instances
 from airflow.utils.state import DagRunState
 from cryptography.fernet import InvalidToken
-from sqlalchemy import ColumnElement, and_, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.internals import dags, old_rows
 from powerdag_airflow.runs.formats import ALARMS
-from powerdag_airflow.runs.outline import Outline
+from powerdag_airflow.runs.outline import Outline, item_key, split_key
 from powerdag_airflow.runs.store import ENDED, Format1, RunFacts, RunStore, TaskFacts
 
 PIECE_CHARS = 4_000_000
@@ -36,9 +36,10 @@ ROWS: Any = TaskStateStoreModel.__table__
 _RUNS: Any = DagRun.__table__
 _FACTS = select(
     *(_RUNS.c[name] for name in ("id", "dag_id", "run_id", "state", "clear_number", "conf", "bundle_version")),
-    *(_RUNS.c[name] for name in ("run_after", "start_date", "end_date")),
+    *(_RUNS.c[name] for name in ("run_after", "start_date", "end_date", "logical_date")),
 )
-_TASK_COLUMNS = ("task_id", "state", "try_number", "max_tries", "start_date", "end_date", "dag_version_id")
+_ENDINGS = {"removed": 0, "skipped": 1, "success": 2, "upstream_failed": 3, "failed": 4, "running": 6}
+"""Which state speaks for a mapped task. Any other that has not ended counts as 5."""
 _CLEARS = ("clear_dag_run", "clear_dag_runs", "post_clear_task_instances")
 
 
@@ -127,11 +128,20 @@ class DatabaseStore:
     # Airflow's side of the run.
 
     def tasks(self) -> dict[str, TaskFacts]:
-        query = select(*(getattr(TaskInstance, name) for name in _TASK_COLUMNS)).where(self._of_this_run())
-        return {
-            task_id: TaskFacts(state, tries, most, _seconds(start), _seconds(end), str(version or ""))
-            for task_id, state, tries, most, start, end, version in self.session.execute(query)
-        }
+        found = sorted(self._task_facts(TaskInstance.task_id), key=lambda each: _ENDINGS.get(each[1].state or "", 5))
+        return dict(found)
+
+    def mapped_tasks(self, task_id: str, index: int | None = None) -> dict[int, TaskFacts]:
+        which = TaskInstance.map_index >= 0 if index is None else TaskInstance.map_index == index
+        return dict(self._task_facts(TaskInstance.map_index, TaskInstance.task_id == task_id, which))
+
+    def _task_facts(self, key: Any, *conditions: ColumnElement[bool]) -> Iterator[tuple[Any, TaskFacts]]:
+        """Grouped, so that a thousand instances of a mapped task make a few rows."""
+        alike = (key, TaskInstance.state, TaskInstance.try_number, TaskInstance.max_tries, TaskInstance.dag_version_id)
+        query = select(*alike, func.min(TaskInstance.start_date), func.max(TaskInstance.end_date))
+        rows = self.session.execute(query.where(self._of_this_run(), *conditions).group_by(*alike))
+        for name, state, tries, most, version, start, end in rows:
+            yield name, TaskFacts(state, tries, most, _seconds(start), _seconds(end), str(version or ""))
 
     def outline(self, dag_version: str = "") -> Outline | None:
         return dags.outline_of(self.session, self.facts.dag_id, dag_version)
@@ -153,11 +163,15 @@ class DatabaseStore:
 
     def set_task_states(self, states: Mapping[str, str]) -> None:
         now = datetime.now(timezone.utc)
-        for instance in self._instances(states):
-            # Of a mapped task, only the instances that are still open.
-            if instance.map_index < 0 or instance.state not in ENDED:
-                instance.state, instance.trigger_id = states[instance.task_id], None
+        for instance in self._instances({split_key(key)[0] for key in states}):
+            state = states.get(item_key(instance.task_id, instance.map_index))
+            if state := state or (states.get(instance.task_id) if instance.state not in ENDED else None):
+                instance.state, instance.trigger_id = state, None
                 instance.end_date = instance.end_date or (instance.start_date and now)
+        self.session.flush()
+
+    def reset_tasks(self, task_ids: Collection[str]) -> None:
+        clear_task_instances(self._instances(task_ids), self.session, dag_run_state=False)
         self.session.flush()
 
     def end_as_failed(self, *, at_once: bool) -> None:
@@ -217,7 +231,7 @@ class DatabaseStore:
 def facts_of(run: Any) -> RunFacts:
     """Of a DagRun, or a row of its table."""
     state = str(getattr(run.state, "value", run.state))
-    times = map(_seconds, (run.run_after, run.start_date, run.end_date))
+    times = map(_seconds, (run.run_after, run.start_date, run.end_date, run.logical_date))
     return RunFacts(
         run.id, run.dag_id, run.run_id, state, run.clear_number or 0, run.conf or {}, bool(run.bundle_version), *times
     )

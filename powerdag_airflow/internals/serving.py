@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope
 from powerdag_airflow.core.errors import NotFound, PowerDagError
 from powerdag_airflow.internals.database import DatabaseStore
 from powerdag_airflow.runs import messages, service
+from powerdag_airflow.runs.outline import item_key
 
 _REQUEST: TypeAdapter[messages.Request] = TypeAdapter(messages.Request)
 
@@ -50,6 +51,7 @@ def serve(instance_id: UUID, text: str | bytes) -> tuple[str, str | None]:
         request = _REQUEST.validate_json(text)
         with create_session(scoped=False) as session:
             who = select(TaskInstance.dag_id, TaskInstance.run_id, TaskInstance.task_id, TaskInstance.try_number)
+            who = who.add_columns(TaskInstance.map_index.label("number"))
             # A try that was stopped and cleared still has a word to say, on how its job ended.
             found = session.execute(
                 who.where(TaskInstance.id == instance_id).execution_options(include_all_attempts=True)
@@ -63,7 +65,9 @@ def serve(instance_id: UUID, text: str | bytes) -> tuple[str, str | None]:
                     raise NotFound("the run was deleted")
                 return opened
 
-            answer = service.answer(service.Caller(found.task_id, found.try_number, store), request)
+            answer = service.answer(
+                service.Caller(item_key(found.task_id, found.number), found.try_number, store), request
+            )
     except PowerDagError as error:
         return str(error), None
     except ValidationError:

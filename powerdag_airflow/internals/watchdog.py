@@ -12,10 +12,10 @@ from airflow.utils.state import DagRunState
 from sqlalchemy import Executable, select
 
 from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.model.settings import TAG
 from powerdag_airflow.internals.database import DatabaseStore
 from powerdag_airflow.internals.missing_files import NOTED_MISSING
 from powerdag_airflow.runs import announcing, ending
-from powerdag_airflow.runs.outline import TAG
 from powerdag_airflow.runs.stored_run import StoredRun
 
 log = logging.getLogger(__name__)
@@ -76,6 +76,6 @@ def _end_orphan(run: StoredRun) -> None:
         run.store.dag_run().set_state(DagRunState.SUCCESS)
         run.facts = run.facts._replace(state="success")
         announcing.ended(run)
-    elif states.isdisjoint(("queued", "running", "deferred")):
+    elif states.isdisjoint(("queued", "running", "deferred", "awaiting_input")):
         ending.stop(run, FILE_GONE, is_failure=True)
         run.store.end_as_failed(at_once=True)

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from powerdag_airflow.core.processors import operators
 from powerdag_airflow.operators.decision import DecisionBranchOperator
+from powerdag_airflow.operators.node import NodeOperator
 
 
-def end_if_rejected(host: BaseOperator, answer: dict[str, Any]) -> None:
+def end_if_rejected(host: NodeOperator, answer: dict[str, Any]) -> None:
     """Returns only if the node's successors may run."""
     if answer["chosen_options"] == ["Approve"]:
         return
     host.outlets = []  # Or whatever starts on them would run as if approved.
-    successors = host.downstream_list
+    successors = [] if host.lister else host.downstream_list  # A cancelled item would not hold its node back.
     scripts = [each.script if isinstance(each, DecisionBranchOperator) else "" for each in successors]
     if operators.all_read_the_answer(scripts):
         return

@@ -27,4 +27,5 @@ def updated_in(plan: Plan, report: Report) -> Iterator[AssetName]:
             if node.status is Status.SUCCEED and node.attempts and node.attempts[-1].status is Status.SUCCEED:
                 yield from step.outlets
             if step.child and node.child:
-                yield from updated_in(step.child, node.child)
+                reports = [item.child for item in node.child.nodes.values()] if node.child.for_each else [node.child]
+                yield from (name for each in reports if each for name in updated_in(step.child, each))

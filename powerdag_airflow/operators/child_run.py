@@ -12,7 +12,7 @@ from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.rules import Plan
 from powerdag_airflow.internals import worker
 from powerdag_airflow.operators.task_attempt import AsStored, TaskAttempt
-from powerdag_airflow.runs.messages import Child, ReadChild, StartChild
+from powerdag_airflow.runs.messages import Child, ReadChild, StartChild, Update
 from powerdag_airflow.triggers.child import ChildRunTrigger
 
 if TYPE_CHECKING:
@@ -25,10 +25,14 @@ PATIENCE, MOST_PATIENCE = 10.0, 300.0
 UNDER_WAY = ("queued", "running")
 
 
-def start(operator: SubWorkflowOperator, attempt: TaskAttempt) -> Any:
+def start(operator: SubWorkflowOperator, attempt: TaskAttempt, params: dict[str, str]) -> Any:
+    if params:
+        attempt.run.tell(Update(notes={"params": attempt.pack(params)}))
     child = attempt.run.ask(StartChild(dag_id=operator.child_dag_id), Child)
     deadline = time.time() + operator.time_limit if operator.time_limit else None
-    watch_until = time.monotonic() + min(_time_to_watch(operator.child_plan), operator.time_limit or MOST_WATCH)
+    # Many items that watched would hold the very slots that their children need.
+    watch = 0 if operator.lister else _time_to_watch(operator.child_plan)
+    watch_until = time.monotonic() + min(watch, operator.time_limit or MOST_WATCH)
     while child.state in UNDER_WAY and time.monotonic() < watch_until:
         time.sleep(0.1)
         child = attempt.run.ask(ReadChild(), Child)

@@ -43,6 +43,9 @@ class DecisionBranchOperator(NodeOperator, SkipMixin):
         self.script, self.language, self.timezone = script, language, timezone
         self.if_true, self.if_false = ({side} if isinstance(side, str) else set(side) for side in (if_true, if_false))
 
+    def described(self) -> dict[str, Any]:
+        return {"decision": self.script}
+
     def refused(self, result: object) -> list[str]:
         return sorted(self.if_false - self.if_true if result == "true" else self.if_true - self.if_false)
 

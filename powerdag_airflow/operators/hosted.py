@@ -21,6 +21,7 @@ from airflow.sdk.exceptions import (
     TaskDeferred,
 )
 
+from powerdag_airflow.core import masking
 from powerdag_airflow.core.engine import calling
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.processors import operators
@@ -75,6 +76,7 @@ class _Guest:
             **attempt.airflow,
             "task": self.operator,
             "params": {**attempt.airflow["params"], **(own_params.dump() if own_params else {})},
+            "fire_time": self._ctx.fire_time,
             "workflow_context": dict(self._ctx.workflow_context),
         }
 
@@ -108,6 +110,9 @@ class _Guest:
         if self._templated:
             self.operator.resolve_template_files()
             self.operator.render_template_fields(self._context, self.operator.dag.get_template_env())
+        fields = {name: str(getattr(self.operator, name, "")) for name in self.operator.template_fields}
+        secrets = self._attempt.run.secrets.union(*map(masking.secrets_in, fields.values()))
+        self._attempt.task.show_again({"rendered": masking.mask_entries(fields, secrets)})
 
     def _try(self, work: Callable[[Any], Any]) -> Any:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import pairwise
 from time import monotonic
 from typing import Any
 
@@ -22,8 +23,17 @@ LIVE_SECONDS = 0.5
 ROWS_AT_ONCE = 2_000
 
 
-def run(attempt: TaskAttempt, plan: Plan, time_limit: float | None, run_key: str, *, flows_back: bool) -> Any:
-    start = _saved(attempt, plan) or outcome.new_report(plan, dict(attempt.context()), run_key)
+def run(
+    attempt: TaskAttempt,
+    plan: Plan,
+    time_limit: float | None,
+    run_key: str,
+    params: dict[str, str],
+    *,
+    flows_back: bool,
+) -> Any:
+    start = _saved(attempt, plan) or outcome.new_report(plan, {**attempt.context(), **params}, run_key)
+    start.fire_time, start.timezone = attempt.admission.fire_time
     start.secrets = attempt.run.secrets
     execution = Execution(plan, resume=start, time_limit=time_limit, paused=True)
     saver = _Saver(attempt, plan, execution)
@@ -80,14 +90,16 @@ class _Saver:
     def __call__(self, event: Event) -> None:
         kind, path, node = event
         plan, owner = self._plan, self._execution.report
-        for node_id in path[:-1]:
-            plan, owner = plan.steps[node_id].child or plan, owner.nodes[node_id].child or owner
+        step = plan.steps[path[0]]
+        for above, node_id in pairwise(path):
+            owner = owner.nodes[above].child or owner
+            step = step if owner.for_each or not step.child else step.child.steps[node_id]
         self._changed[inner.key_of(owner, path[-1])] = node
         if kind in ("ended", "retrying") and node.attempts and node.start:
-            step, last = plan.steps[path[-1]], node.attempts[-1]
+            last = node.attempts[-1]
             self._attempt.run.hide(self._execution.report.secrets)
             metrics.attempt_ended(self._attempt.task.dag_id, step.node.node_type, last.status, last.start, last.end)
-            NodeLog(path).info("%s: %s: %.200s", step.name, node.status, node.result)
+            NodeLog(path).info("%s: %s: %.200s", node.name, node.status, node.result)
             try:
                 self._save(patiently=True)
             except (JobFailed, AirflowRuntimeError) as error:  # No job may start that could not be recorded.

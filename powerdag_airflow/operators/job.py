@@ -9,11 +9,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from powerdag_airflow.core import processors
+from powerdag_airflow.core import masking, processors
 from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, Node, ProcessorType, compact
+from powerdag_airflow.core.processors import showing
 from powerdag_airflow.core.rules import Step
 from powerdag_airflow.operators.node import NodeOperator
 
@@ -50,9 +51,20 @@ class JobOperator(NodeOperator):
     def secrets(self) -> set[str]:
         return self.step.secrets()
 
+    def described(self) -> dict[str, Any]:
+        job = self.step.job
+        assert job
+        is_script = job.processor_type in (ProcessorType.SHELL, ProcessorType.PYTHON)
+        return (
+            {"processor": job.processor_info, "parameters": self.step.params} if self.step.params or is_script else {}
+        )
+
     def run_node(self, attempt: TaskAttempt) -> Any:
         step, job = self.step, self.step.job
         assert job
+        if job.interpolate:
+            values = showing.values_in(f"{job.processor_info}\n{step.params}", attempt.context())
+            self.show_again({"values": masking.mask_result(values, attempt.run.secrets), **self.described()})
         folders = self._folders()
         limit = calling.time_limit(job, step.node.time_limit)
         if job.processor_type is ProcessorType.OPERATOR:

@@ -19,7 +19,7 @@ from airflow.sdk.exceptions import (
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed, JobSkipped, PowerDagError
-from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.model import NodeType, Workflow
 from powerdag_airflow.runs.outline import KIND_FIELD
 
 if TYPE_CHECKING:
@@ -41,12 +41,15 @@ class NodeOperator(BaseOperator):
 
     kind: ClassVar[NodeType] = NodeType.JOB
     node_name = ""
-    from_file = False
-    """Set by the translator. In a hand-written DAG, other tasks may pull a result of any length."""
+    workflow: Workflow | None = None
+    """Set by the translator, so None in a hand-written DAG."""
+    lister: NodeOperator | None = None
+    item = ""
+    """These two are of one item of a for-each node: the task that listed it, and its label."""
     interrupt: Callable[[], object] | None = None
     """Ends the work under way. It is called from a signal handler, so it must not wait."""
 
-    shallow_copy_attrs = ("step", "child_plan")
+    shallow_copy_attrs = ("step", "child_plan", "workflow", "lister")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -68,6 +71,26 @@ class NodeOperator(BaseOperator):
 
     def secrets(self) -> set[str]:
         return set()
+
+    def described(self) -> dict[str, Any]:
+        """What it runs, for Airflow's Rendered tab."""
+        return {}
+
+    def render_template_fields(self, context: Context, jinja_env: Any = None) -> None:
+        self.template_fields = type(self).template_fields
+        super().render_template_fields(context, jinja_env)
+        self.show(self.described())
+
+    def show(self, fields: dict[str, Any]) -> None:
+        """They become templated fields only after the rendering, so that users' text stays text."""
+        for name, value in fields.items():
+            setattr(self, name, masking.mask_result(value, self.secrets()))
+        self.template_fields = tuple(dict.fromkeys([*self.template_fields, *fields]))
+
+    def show_again(self, fields: dict[str, Any]) -> None:
+        """With values that only the attempt knows. Airflow stores them when the task ends."""
+        self.show(fields)
+        self.overwrite_rtif_after_execution = True
 
     def execute(self, context: Context) -> Any:
         return self._attempt(context, self.run_node)
@@ -92,7 +115,8 @@ class NodeOperator(BaseOperator):
         attempt = TaskAttempt(self, context)
         attempt.end_unless_admitted()
         stored = attempt.admission.result if attempt.admission.verdict == "replay" else self._work(attempt, work)
-        too_long = self.from_file and isinstance(stored, str) and values.length(stored) > LONGEST_RETURN_VALUE
+        # In a hand-written DAG, other tasks may pull a result of any length.
+        too_long = self.workflow and isinstance(stored, str) and values.length(stored) > LONGEST_RETURN_VALUE
         result = None if too_long else attempt.run.shown_result(stored)
         self.passed(attempt, result)
         return result

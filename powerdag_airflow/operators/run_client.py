@@ -11,7 +11,7 @@ from airflow.sdk.log import mask_secret
 from powerdag_airflow.core import masking
 from powerdag_airflow.internals import worker
 from powerdag_airflow.runs import values
-from powerdag_airflow.runs.messages import End, Message, Question, ReadValues, Update, Values, WriteValues
+from powerdag_airflow.runs.messages import End, Message, Question, ReadValues, SendParams, Update, Values, WriteValues
 from powerdag_airflow.runs.values import Packer, Value
 
 Answer = TypeVar("Answer", bound=Message)
@@ -36,17 +36,17 @@ class RunClient:
         return kind.model_validate_json(worker.send(self._instance, question) or "")
 
     def tell(self, news: Message, *, patiently: bool = True) -> None:
-        """An Update or an End takes along the values that were packed since the last one."""
+        """News that can hold references takes along the values that were packed since the last one."""
         if self._read_only:
             return
-        if isinstance(news, Update | End):
+        if isinstance(news, Update | End | SendParams):
             new = dict(self.packer.new)
             *earlier, last = _batches(new, {stored: len(value.text) for stored, value in new.items()})
             for batch in earlier:
                 worker.send(self._instance, WriteValues(values={stored: new[stored] for stored in batch}))
             news.values = {stored: new[stored] for stored in last}
         worker.send(self._instance, news, patiently=patiently)
-        if isinstance(news, Update | End):
+        if isinstance(news, Update | End | SendParams):
             for stored in new:
                 self.packer.new.pop(stored, None)
 

@@ -6,14 +6,16 @@ from urllib.parse import quote, urlsplit
 
 from airflow.sdk import BaseOperatorLink, conf
 
+from powerdag_airflow.core import masking
 from powerdag_airflow.core.engine import calling
 from powerdag_airflow.core.errors import JobFailed, NotFound
-from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.model import NodeType, compact
+from powerdag_airflow.core.processors import interpolation
 from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
     from powerdag_airflow.core.model.assets import AssetName
-    from powerdag_airflow.core.rules import Plan
+    from powerdag_airflow.core.rules import Plan, Step
     from powerdag_airflow.operators.task_attempt import TaskAttempt
 
 
@@ -47,6 +49,7 @@ class SubWorkflowOperator(NodeOperator):
     fused = False
     own_outlets: tuple[AssetName, ...] = ()
     """When fused, `outlets` also has those of the nodes inside."""
+    child_params: dict[str, Any] | None = None
     child_run_id = ""
 
     def __init__(
@@ -62,8 +65,20 @@ class SubWorkflowOperator(NodeOperator):
         self.child_dag_id, self.isolate_context, self.time_limit = child_dag_id, isolate_context, time_limit
         self.skip_when_failed = skip_when_failed
 
+    @staticmethod
+    def arguments_for(step: Step) -> dict[str, Any]:
+        assert step.child
+        limit = step.node.time_limit / 1000 if step.node.time_limit > 0 else None
+        return {"child_dag_id": step.child.dag_id, "isolate_context": step.node.isolate_context, "time_limit": limit}
+
+    def take_step(self, step: Step) -> None:
+        """What only a workflow file can give it."""
+        self.child_plan, self.fused, self.own_outlets = step.child, step.fused, step.outlets
+        self.child_params, self.skip_when_failed = step.node.params, step.node.skip_when_failed
+
     def secrets(self) -> set[str]:
-        return self.child_plan.secrets() if self.child_plan and self._inline() else set()
+        own = masking.secrets_in(compact(self.child_params)) if self.child_params else set()
+        return own | self.child_plan.secrets() if self.child_plan and self._inline() else own
 
     def _inline(self) -> bool:
         from powerdag_airflow.internals import worker
@@ -73,11 +88,15 @@ class SubWorkflowOperator(NodeOperator):
     def run_node(self, attempt: TaskAttempt) -> Any:
         from powerdag_airflow.operators import child_run, inline_child
 
+        given = interpolation.child_params(self.child_params, attempt.context()) if self.child_params else {}
+        if given:
+            attempt.run.note_appends(given)
+            self.show_again({"parameters": masking.mask_entries(given, attempt.run.secrets)})
         if not self._inline():
-            return child_run.start(self, attempt)
+            return child_run.start(self, attempt, given)
         plan = self.child_plan or self._find_plan()
         limit = calling.shortest((self.time_limit or 0) * 1000, plan.workflow.time_limit)
-        return inline_child.run(attempt, plan, limit, "", flows_back=not self.isolate_context)
+        return inline_child.run(attempt, plan, limit, "", given, flows_back=not self.isolate_context)
 
     def passed(self, attempt: TaskAttempt, result: Any) -> None:
         """Airflow is about to record an event for each outlet, so those of the nodes that did not succeed must go."""
@@ -116,4 +135,4 @@ class FusedOperator(SubWorkflowOperator):
         from powerdag_airflow.operators import inline_child
 
         assert self.child_plan
-        return inline_child.run(attempt, self.child_plan, None, attempt.run_key, flows_back=False)
+        return inline_child.run(attempt, self.child_plan, None, attempt.run_key, {}, flows_back=False)

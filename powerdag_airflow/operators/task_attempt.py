@@ -18,16 +18,16 @@ from airflow.sdk.exceptions import (
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.engine import calling
-from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.report import Status
-from powerdag_airflow.core.rules import Upstream, initial_context
+from powerdag_airflow.core.rules import Upstream, params
 from powerdag_airflow.core.rules.upstream import Found
 from powerdag_airflow.internals import worker
 from powerdag_airflow.operators import metrics
 from powerdag_airflow.operators.run_client import FetchedContext, RunClient
 from powerdag_airflow.runs import conf, format_1, outline, values
-from powerdag_airflow.runs.messages import Admission, End, SendOutline, Start, Update
+from powerdag_airflow.runs.messages import Admission, End, SendOutline, SendParams, Start, Update
 from powerdag_airflow.runs.values import Packer
 
 if TYPE_CHECKING:
@@ -57,28 +57,40 @@ class TaskAttempt:
         self.run_key = f"{task.dag_id}/{self.instance.run_id}"
         if self.instance.run_id.startswith(worker.TEMPORARY_RUN) and not self.is_trial:
             raise AirflowSkipException("This run belongs to `airflow tasks test`, which runs one task and no other")
-        if any(
-            index not in (None, -1) for index in (self.instance.map_index, getattr(self.instance, "region_index", None))
-        ):
+        indexes = {self.instance.map_index, getattr(self.instance, "region_index", None)}
+        if indexes - {None, -1} and not task.lister:
             raise AirflowFailException("A workflow's node cannot be mapped or looped: it has one place in the context")
         self.run = RunClient(self.instance, read_only=self.is_trial)
         self.run.hide(task.secrets())
-        self.admission = self._ask_to_start()
-        self.run.packer = Packer(self.admission.run_number)
-        self.run.take(self.admission.values)
+        self._ask_to_start()
         self.appended: dict[str, str] = {}
         """What this attempt adds to the context when it ends."""
         self._began, self._progress_due = time(), 0.0
 
-    def _ask_to_start(self) -> Admission:
+    def _ask_to_start(self) -> None:
         text = outline.text_of(self.task.dag) or ""
-        admission = self.run.ask(Start(outline=text and outline.digest_of(text), trial=self.is_trial), Admission)
-        if (
-            admission.verdict == "send outline"
-        ):  # This worker has read another version of the file than the run follows.
+        self._ask(Start(outline=text and outline.digest_of(text), trial=self.is_trial))
+        if self.admission.verdict == "send outline":  # This worker has read another version of the file.
             self.run.tell(SendOutline(text=text))
-            return self.run.ask(Start(), Admission)
-        return admission
+            self._ask(Start())
+        while self.admission.verdict == "send params":
+            self.run.tell(self._work_out_params())
+            self._ask(Start())
+
+    def _ask(self, question: Start) -> None:
+        self.admission = self.run.ask(question, Admission)
+        self.run.packer = Packer(self.admission.run_number)
+        self.run.take(self.admission.values)
+
+    def _work_out_params(self) -> SendParams:
+        try:
+            return SendParams(defaults=self.pack(self._defaults(self.context())))
+        except BadInput as error:
+            return SendParams(problem=calling.failure_text(error, self.run.secrets))
+
+    def _defaults(self, context: Mapping[str, str]) -> dict[str, str]:
+        workflow = self.task.workflow
+        return params.defaults(workflow.params, context, self.admission.fire_time) if workflow else {}
 
     def end_unless_admitted(self) -> None:
         admission = self.admission
@@ -96,27 +108,29 @@ class TaskAttempt:
     # What the node reads.
 
     def context(self) -> Mapping[str, str]:
-        if self.is_trial:
-            given = {key: value for key, value in self.airflow["params"].items() if key != "upstream"}
-            if (init_params := conf.init_params_of(given)) is not None:
-                return initial_context(init_params)
-        return FetchedContext(self.admission.context, self.run)
+        context: Mapping[str, str] = FetchedContext(self.admission.context, self.run)
+        if not self.is_trial:
+            return context
+        usual = self.task.dag.params.dump()
+        given = {key: value for key, value in self.airflow["params"].items() if value != usual.get(key)}
+        given.pop("upstream", None)
+        context = context if conf.init_params_of(given) is None else conf.context_of(given)
+        return {**context, **self._defaults(context)}
 
     def upstream(self) -> Upstream:
-        return Upstream(self._find_upstream, self.task)
+        return Upstream(self._find_results, self.task.lister or self.task, self._find_statuses)
 
     def job_context(self, params: str) -> JobContext:
-        ctx = JobContext(params, self.context(), self.upstream, self._progress, self.run_key)
+        fired = self.admission.fire_time
+        ctx = JobContext(params, self.context(), self.upstream, self._progress, self.run_key, fire_time=fired)
         self.appended = ctx.appended
         return ctx
 
-    def _find_upstream(self, task: NodeOperator) -> Found:
+    def _find_results(self, task: NodeOperator) -> Found:
         given: Mapping[str, Any] = (self.is_trial and self.airflow["params"].get("upstream")) or {}
         stored = self.admission.upstream
         self.run.fetch(stored.values())
-        parents: list[Any] = sorted(task.upstream_list, key=lambda parent: (len(parent.task_id), parent.task_id))
-        for parent in parents:
-            task_id, name = parent.task_id, str(getattr(parent, "node_name", "") or parent.task_display_name)
+        for task_id, name, parent in _predecessors(task):
             if task_id in given or name in given:
                 yield task_id, name, given.get(task_id, given.get(name))
             elif task_id in stored and outline.kind_of(parent):
@@ -125,6 +139,10 @@ class TaskAttempt:
                 yield task_id, name, format_1.with_passwords(result, parent.secrets()) if by_reference else result
             elif task_id in stored:
                 yield task_id, name, self.instance.xcom_pull(task_ids=task_id)
+
+    def _find_statuses(self, task: NodeOperator) -> Found:
+        for task_id, name, _ in _predecessors(task):
+            yield task_id, name, str(self.admission.statuses.get(task_id, Status.SUCCEED))
 
     # What it tells.
 
@@ -160,8 +178,15 @@ class TaskAttempt:
 
     def _take_appends(self) -> dict[str, str]:
         appended, self.appended = dict(self.appended), {}
-        self.run.note_appends(appended)
-        return self.run.packer.entries(appended, self.run.secrets)
+        return self.pack(appended)
+
+    def pack(self, entries: Mapping[str, str]) -> dict[str, str]:
+        """Entries of a context as the run stores them. Their values go along with the next news."""
+        self.run.note_appends(entries)
+        return self.run.packer.entries(entries, self.run.secrets)
+
+    def store_items(self, key: str, texts: list[str]) -> None:
+        self.run.tell(Update(items=[self.pack({key: text})[key] for text in texts]))
 
     def _end_anyhow(self, end: End) -> None:
         """Without its appends, if they would take the context past its limit."""
@@ -183,3 +208,8 @@ class TaskAttempt:
 
     def _shown(self, message: str) -> str:
         return masking.mask(message, self.run.secrets)[:500].encode(errors="replace").decode()
+
+
+def _predecessors(task: NodeOperator) -> Found:
+    for parent in sorted(task.upstream_list, key=lambda parent: (len(parent.task_id), parent.task_id)):
+        yield parent.task_id, str(getattr(parent, "node_name", "") or parent.task_display_name), parent

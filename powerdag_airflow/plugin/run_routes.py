@@ -19,12 +19,14 @@ NodePath = Annotated[str, Path(pattern=f"^{_IDS}$")]
 
 class Start(bodies.Fields):
     init_params: Any = None
+    params: dict[str, Any] = {}
 
 
 @router.post("", status_code=201)
 def start(dag_id: str, visitor: VisitorDep, body: bodies.Body) -> dict[str, str]:
     visitor.require(START, dag_id)
-    run_id = control.start(dag_id, bodies.parse(Start, body).init_params, user=visitor.name)
+    asked = bodies.parse(Start, body)
+    run_id = control.start(dag_id, asked.init_params, visitor.name, asked.params)
     visitor.audit("start", dag_id, run_id)
     return {"dagId": dag_id, "runId": run_id}
 

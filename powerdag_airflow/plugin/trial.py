@@ -7,8 +7,8 @@ from typing import Any
 from powerdag_airflow.core import decisions
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.model import NodeType, Workflow
-from powerdag_airflow.core.report import Status
-from powerdag_airflow.core.rules import Graph, Progress, Upstream, task_id
+from powerdag_airflow.core.report import NodeReport, Status
+from powerdag_airflow.core.rules import Graph, Upstream, handlers, task_id
 
 # Each script has its own limit; this one keeps many slow scripts from holding up the API server.
 SECONDS = 10
@@ -20,7 +20,8 @@ def walk(workflow: Workflow, context: Mapping[str, str], results: Mapping[str, A
     if graph.faults:
         fault = graph.faults[0]
         raise BadInput(fault.message if fault.node is None else f"node {fault.node}: {fault.message}")
-    progress, ready, deadline = Progress(graph), list(graph.roots), time.monotonic() + SECONDS
+    progress = handlers.progress_of(graph, dict.fromkeys(graph.nodes, NodeReport(Status.SUCCEED)))
+    ready, deadline = list(graph.roots), time.monotonic() + SECONDS
     ran: dict[int, tuple[str, str, Any]] = {}
     outcomes: dict[int, dict[str, Any]] = {}
     for node_id in ready:
@@ -29,7 +30,8 @@ def walk(workflow: Workflow, context: Mapping[str, str], results: Mapping[str, A
         if node.enable and node.node_type is NodeType.DECISION:
             if time.monotonic() > deadline:
                 raise BadInput(f"the decisions took more than {SECONDS} seconds in all")
-            upstream = Upstream(list, [ran[parent] for parent in graph.parents[node_id] if parent in ran])
+            found = [ran[parent] for parent in graph.parents[node_id] if parent in ran]
+            upstream = Upstream(list, found, lambda found: [(task, name, "SUCCEED") for task, name, _ in found])
             try:
                 language = node.language or workflow.language
                 answer = decisions.decide(node.node_params, language, context, upstream, workflow.timezone or None)

@@ -61,9 +61,16 @@ def _walk(top: Report, path: list[int]) -> tuple[Report, Outline, list[str | Non
         if report.run_id:
             outline = control.outline(report.dag_id, report.run_id)
             logs = {"dagId": report.dag_id, "runId": report.run_id, "taskId": None, "above": []}
-        elif node.get("child"):
-            inside = [*logs["above"], str(node_id)] if outline.get("execution") == "fused" else []
-            outline, logs = node["child"], {**logs, "taskId": logs["taskId"] or node["taskId"], "above": inside}
+        elif node and (inner := outlines.Outline(outline).inside(node_id, report)):
+            fused = outline.get("execution") == "fused"
+            if logs.get("mapped") and not fused:
+                logs = {**logs, "mapped": False, "mapIndex": node_id}
+            if report.for_each and not fused:  # Each item has a task instance, and a log, of its own.
+                logs = {**logs, "mapped": True}
+            else:
+                above = [*logs["above"], str(node_id)] if fused else []
+                logs = {**logs, "taskId": logs["taskId"] or node["taskId"], "above": above}
+            outline = inner.data
         else:
             raise NotFound(f"the workflow has changed since this run, and no longer describes node {node_id}'s child")
     return report, outline, trail, logs

@@ -11,7 +11,7 @@ from powerdag_airflow.core.schedules import wrapping
 from powerdag_airflow.powerjob.clock import Clock
 
 _TEXT_OR_COMMENT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|//.*|/\*(?s:.*?)\*/""")
-_OUR_NAMES = re.compile(r"(?<![\w.])(?:wfContext|upstream)\b")
+_OUR_NAMES = re.compile(r"(?<![\w.])(?:wfContext\b|upstream\b|status(?=\s*(?:\[|\.(?:get\(|node_\d))))")
 
 
 def job_faults(job: Job) -> Iterator[str]:
@@ -37,8 +37,12 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
     workflow = plan.workflow
     if workflow.continue_on_failure:
         yield 'PowerJob has no "continueOnFailure"'
-    if workflow.start_on:
-        yield 'PowerJob has no "startOn"'
+    ours: dict[str, object] = {
+        "startOn": workflow.start_on,
+        "params": workflow.params,
+        "lateAfter": workflow.late_after > 0,
+    }
+    yield from (f'PowerJob has no "{name}"' for name, is_set in ours.items() if is_set)
     if workflow.time_expression_type is TimeExpressionType.CRON and len(workflow.time_expression.split()) < 6:
         yield "PowerJob reads only Quartz cron expressions, of six or seven fields"
     if (whole := wrapping.spelt_out(workflow.time_expression)) != workflow.time_expression:
@@ -49,10 +53,9 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
         node = step.node
         if step.job:
             yield from (f"node {node_id}: {fault}" for fault in _parameter_faults(step.job, node.node_params))
-        if node.outlets:
-            yield f'node {node_id}: PowerJob has no "outlets"'
-        if node.isolate_context:
-            yield f'node {node_id}: PowerJob has no "isolateContext"'
+        ours = {"outlets": node.outlets, "isolateContext": node.isolate_context, "forEach": node.for_each}
+        ours |= {"runWhen": node.run_when != "succeeded", "params": node.params}
+        yield from (f'node {node_id}: PowerJob has no "{name}"' for name, is_set in ours.items() if is_set)
         if step.child and any(each.node_type is NodeType.NESTED_WORKFLOW for each in step.child.graph.nodes.values()):
             yield f"node {node_id}: PowerJob nests workflows only one level deep"
         if node.node_type is NodeType.DECISION:

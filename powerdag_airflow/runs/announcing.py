@@ -43,7 +43,7 @@ def late(run: StoredRun) -> None:
 def ended(run: StoredRun, *, marked_failed: bool = False) -> None:
     if run.outline.hand_written:
         return
-    report = reports.report_of(run)
+    report = reports.report_of(run, with_items=True)
     already_told = Status.STOPPED in run.head.announced
     if marked_failed and report.status is Status.STOPPED and not already_told:
         # The run shows as stopped. But whoever pressed that button said "failed", and channels listen for that.
@@ -73,7 +73,7 @@ def _shown_result(run: StoredRun, report: Report) -> str:
 def _ended_inside(outline: Outline, report: Report, since: float) -> Iterator[tuple[Outline, Report]]:
     """The children that had no Airflow run of their own. One that ended before a retry in place was told of then."""
     for node_id, node in report.nodes.items():
-        if node.child and not node.child.run_id and (inside := outline.inside(node_id)):
+        if node.child and not node.child.run_id and (inside := outline.inside(node_id, node.child)):
             if node.child.status in _ENDED and (node.child.end or since) >= since:
                 yield inside, node.child
             yield from _ended_inside(inside, node.child, since)

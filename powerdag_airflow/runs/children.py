@@ -17,7 +17,7 @@ from powerdag_airflow.runs.stored_run import StoredRun
 
 def start(run: StoredRun, task_id: str, dag_id: str) -> Child:
     """The child and the parent's note of it are one transaction, so no attempt can ever start a second one."""
-    record = run.records[task_id]
+    record = run.record(task_id)
     if record.child_run and record.child_run[0] != dag_id:  # The node has been edited since it failed.
         run.release_child(record)
         record.child_run = None
@@ -33,8 +33,7 @@ def start(run: StoredRun, task_id: str, dag_id: str) -> Child:
 
 
 def _create(run: StoredRun, task_id: str, dag_id: str) -> RunStore:
-    node_id = run.node_ids[task_id]
-    seen = context.seen_by(run.graph, run.as_report(), node_id, run.nodes[node_id].attempts[-1])
+    seen = run.seen_by(task_id) | run.record(task_id).notes.get("params", {})
     run_id = f"nested__{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S}__{uuid.uuid4().hex[:10]}"
     child = run.store.start_child(dag_id, run_id)
     ordinary = child.outline() is None
@@ -50,7 +49,9 @@ def _create(run: StoredRun, task_id: str, dag_id: str) -> RunStore:
         child.set_conf(conf.pointing_at(run_id))
         text = None
     head = RunHead(parent=(run.facts.dag_id, run.facts.run_id, task_id))
-    child.write(RUN, {HEAD: head.dump(), START: RunStart(init_params=text if seen else None, context=seen).dump()})
+    start = RunStart(init_params=text if seen else None, context=seen)
+    start.fire_time, start.timezone = run.fire_time
+    child.write(RUN, {HEAD: head.dump(), START: start.dump()})
     return child
 
 
@@ -66,7 +67,7 @@ def _resume(child: RunStore, parent: RunStore) -> None:
 
 
 def read(run: StoredRun, task_id: str) -> Child:
-    child_run = run.records[task_id].child_run
+    child_run = run.record(task_id).child_run
     if child_run is None:
         raise JobFailed("the node was cleared while it waited for its child")
     child = run.store.other(*child_run)
@@ -95,8 +96,8 @@ def stop_if_abandoned(run: StoredRun) -> None:
         abandoned = not run.facts.clear_number
     else:
         parent = StoredRun(store)
-        record, task = parent.records.get(task_id), parent.tasks.get(task_id)
-        awaited = record and record.waits_for_child and record.child_run == (run.facts.dag_id, run.facts.run_id)
+        record, task = parent.record(task_id), parent.task(task_id)
+        awaited = record.waits_for_child and record.child_run == (run.facts.dag_id, run.facts.run_id)
         abandoned = bool(awaited and (task is None or task.state in ENDED))
     if abandoned:
         ending.stop(run, f"{task_id} of {dag_id}, which started this run, has ended")

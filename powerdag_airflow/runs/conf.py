@@ -24,7 +24,17 @@ def init_params_of(conf: Mapping[str, Any] | None) -> Any:
     conf = conf or {}
     if conf.get("initParams") is not None:
         return conf["initParams"]
-    return {key: value for key, value in conf.items() if key not in (KEY, "initParams")} or None
+    return _fields(conf) or None
+
+
+def _fields(conf: Mapping[str, Any]) -> dict[str, Any]:
+    """Airflow's Trigger form puts each parameter beside "initParams", with null for one that was left blank."""
+    return {key: value for key, value in conf.items() if key not in (KEY, "initParams") and value is not None}
+
+
+def context_of(conf: Mapping[str, Any]) -> dict[str, str]:
+    """Raises BadInput."""
+    return initial_context(_fields(conf) or None) | initial_context(conf.get("initParams"))
 
 
 def pointing_at(run_id: str) -> dict[str, Any]:
@@ -54,9 +64,9 @@ def start_of(conf: Mapping[str, Any], packer: Packer) -> RunStart:
     text = init_text(init_params_of(conf))
     if text is None:
         return RunStart()
-    text = text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be stored.
+    text = _storable(text)
     try:
-        context, problem = initial_context(text), ""
+        context, problem = {_storable(key): _storable(each) for key, each in context_of(conf).items()}, ""
     except BadInput as error:
         text, context, problem = text[:MAX_BYTES], {}, str(error)
     secrets = masking.secrets_in(text).union(*(masking.secrets_in_entry(*entry) for entry in context.items()))
@@ -64,3 +74,7 @@ def start_of(conf: Mapping[str, Any], packer: Packer) -> RunStart:
     return RunStart(
         init_params=init_params, context=packer.entries(context, secrets), problem=masking.mask(problem, secrets)
     )
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be stored.

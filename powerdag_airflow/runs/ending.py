@@ -12,7 +12,7 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import blocks, records
 from powerdag_airflow.core.rules.progress import STOPPED, TIMED_OUT
-from powerdag_airflow.runs import announcing, following
+from powerdag_airflow.runs import announcing, following, parts
 from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.store import BEGUN, ENDED, RunStore
 from powerdag_airflow.runs.stored_run import StoredRun
@@ -33,12 +33,19 @@ def reading(store: RunStore) -> StoredRun:
 def changing(store: RunStore, *, restarted: bool = False) -> Iterator[StoredRun]:
     """The caller holds the run's lock."""
     run = StoredRun(store)
-    following.take_in_clears(run, restarted=restarted)
+    _take_in_clears(run, restarted)
     following.take_in_endings(run)
     if not run.over:
         take_in_new_version(run)
     yield run
     save(run)
+
+
+def _take_in_clears(run: StoredRun, restarted: bool) -> None:
+    following.take_in_clears(run, restarted=restarted)
+    if run.tasks_to_reset:
+        run.store.reset_tasks(run.tasks_to_reset)
+        run.tasks, run.item_tasks = run.store.tasks(), {}
 
 
 def save(run: StoredRun) -> None:
@@ -80,7 +87,7 @@ def stop(run: StoredRun, reason: str = STOPPED, *, is_failure: bool = False) -> 
 
 def after_airflow_ended(store: RunStore, by: Literal["tasks", "hand", "time limit"]) -> StoredRun:
     run, failed = StoredRun(store), store.facts.state == "failed"
-    following.take_in_clears(run)
+    _take_in_clears(run, False)
     if failed and by != "tasks":
         _undo_overwriting(run, STOPPED if by == "hand" else TIMED_OUT, is_failure=by != "hand")
     following.take_in_endings(run)
@@ -92,7 +99,8 @@ def after_airflow_ended(store: RunStore, by: Literal["tasks", "hand", "time limi
         store.end_as_failed(at_once=True)
         run.facts, failed = run.facts._replace(state="failed"), True
     run.head.failed = failed
-    for record in run.records.values():
+    parts.follow_every_node(run)
+    for record in (*run.records.values(), *run.items.values()):
         run.release_child(record)
     announcing.ended(run, marked_failed=failed and by == "hand")
     save(run)
@@ -116,13 +124,13 @@ def _undo_overwriting(run: StoredRun, reason: str, *, is_failure: bool) -> None:
 def _interrupt(run: StoredRun, reason: str, is_failure: bool, open_tasks: set[str]) -> None:
     """Fails the tasks that were at work. A skip would outlast a retry, so the rest become upstream_failed."""
     run.head.failed, run.head.stopped, run.head.stop_is_failure = True, reason, is_failure
+    parts.interrupt(run, reason)
     order, now, states = run.order + 1, time(), {}
     for task_id in open_tasks:
         task, status = run.tasks[task_id], run.records[task_id].node.status if task_id in run.records else None
         at_work = task.state in (*BEGUN, "failed") or status in (Status.RUNNING, Status.FAILED)
         states[task_id] = "skipped" if status is Status.CANCELED else "failed" if at_work else "upstream_failed"
-        run.tasks[task_id] = task._replace(state=states[task_id])
-    run.store.set_task_states(states)
+    run.set_task_states(states)
     for task_id, node_id, record in run.each():
         run.release_child(record)
         ordinary = run.outline.tasks.nodes[node_id].get("ordinary") and states.get(task_id) == "failed"

@@ -6,11 +6,10 @@ Airflow tells nobody of a clear. So whoever opens a run first compares each task
 from time import time
 
 from powerdag_airflow.core.report import Status
-from powerdag_airflow.core.rules import clearing, edits, outcome, records
+from powerdag_airflow.core.rules import clearing, edits, handlers, outcome, records
 from powerdag_airflow.core.rules.progress import DISABLED, STOPPED
-from powerdag_airflow.core.rules.readiness import Readiness
 from powerdag_airflow.runs.formats import TaskRecord
-from powerdag_airflow.runs.outline import Outline
+from powerdag_airflow.runs.outline import Outline, list_task
 from powerdag_airflow.runs.store import ENDED, TaskFacts
 from powerdag_airflow.runs.stored_run import StoredRun
 
@@ -21,7 +20,7 @@ FAILED_BY_HAND = "its task was marked as failed"
 def take_in_clears(run: StoredRun, *, restarted: bool = False) -> None:
     """`restarted` says that Airflow has just started the run, perhaps again and with no task cleared."""
     head = run.head
-    cleared = {node_id for task_id, node_id, record in run.each() if _was_cleared(record, run.tasks.get(task_id))}
+    cleared = {node_id for task_id, node_id, record in run.each() if was_cleared(record, run.tasks.get(task_id))}
     if not (cleared or head.clear_number != run.facts.clear_number or (restarted and head.failed)):
         return
     spared = {node_id for node_id in cleared if run.records[run.task_of(node_id)].unconfirmed}
@@ -44,12 +43,29 @@ def take_in_clears(run: StoredRun, *, restarted: bool = False) -> None:
             run.records[task_id].ended_as, run.records[task_id].max_tries = None, run.tasks[task_id].max_tries
             if node_id in started_over:
                 run.drop_work(task_id)
+        if resumed:
+            _reopen_handlers(run, {each for each in cleared if run.nodes[each].status is Status.WAITING}, order)
     head.clear_number, head.cleared_at = run.facts.clear_number, time()
     head.failed, head.stopped, head.stop_is_failure = False, "", False
     head.announced = [event for event in head.announced if event == Status.RUNNING]
 
 
-def _was_cleared(record: TaskRecord, task: TaskFacts | None) -> bool:
+def _reopen_handlers(run: StoredRun, retried: set[int], order: int) -> None:
+    """Airflow's retry leaves the tasks that had succeeded, but a clean-up has to follow the new attempt too."""
+    for node_id in handlers.outdated(run.graph, run.nodes, retried):
+        node, record = run.nodes[node_id], run.records[run.task_of(node_id)]
+        tasks = [each for each in run.tasks_of(node_id) if each in run.tasks and run.tasks[each].state != "removed"]
+        if node.status is Status.RUNNING:
+            node.attempts[-1].withdrawn = order
+        records.reopen(node)
+        run.drop_work(run.task_of(node_id))
+        record.ended_as = None
+        for task_id in (each for each in tasks if run.tasks[each].state is not None or len(tasks) > 1):
+            run.tasks_to_reset.add(task_id)
+            run.tasks[task_id] = run.tasks[task_id]._replace(state=None)
+
+
+def was_cleared(record: TaskRecord, task: TaskFacts | None) -> bool:
     if task is None or task.state == "removed":
         return False
     # A task that an edit had removed comes back by itself, when the edit is undone.
@@ -68,6 +84,11 @@ def _is_whole(run: StoredRun, cleared: set[int], asked: set[int]) -> bool:
     """Whether every node that had begun was cleared. If none had succeeded, a retry looks the same but to Airflow."""
     present = {task_id for task_id, task in run.tasks.items() if task.state != "removed"}
     begun = {node_id for task_id, node_id, record in run.each() if record.node.attempts and task_id in present}
+    # Clearing an item clears the node's own task after it, and still means only that item.
+    for node_id in begun.intersection(run.outline.tasks.for_each_nodes):
+        listed, task = run.records[list_task(node_id)], run.tasks.get(list_task(node_id))
+        if listed.listing and task and task.state in ENDED:
+            return False
     if begun <= cleared and any(run.nodes[node_id].status is Status.SUCCEED for node_id in asked & begun):
         return True
     all_open = all(run.tasks[run.task_of(node_id)].state not in ENDED for node_id in begun - cleared)
@@ -82,11 +103,15 @@ def take_in_endings(run: StoredRun) -> None:
         if (task := run.tasks.get(task_id)) and task.state in ENDED and task.state != record.ended_as
     ]
     for node_id, record, task in sorted(ended, key=lambda each: each[2].end or 0):
-        if ending := _ending(run, node_id, record, task):
-            _end(run, node_id, record, task, *ending)
-        record.unconfirmed = is_unconfirmed(record, task.state)
-        record.ended_as, record.max_tries = task.state, task.max_tries
+        take_in_ending(run, node_id, record, task)
     cancel_by_rule(run)
+
+
+def take_in_ending(run: StoredRun, node_id: int, record: TaskRecord, task: TaskFacts) -> None:
+    if ending := _ending(run, node_id, record, task):
+        _end(run, node_id, record, task, *ending)
+    record.unconfirmed = is_unconfirmed(record, task.state)
+    record.ended_as, record.max_tries = task.state, task.max_tries
 
 
 def is_unconfirmed(record: TaskRecord, state: str | None) -> bool:
@@ -118,7 +143,8 @@ def _end(run: StoredRun, node_id: int, record: TaskRecord, task: TaskFacts, stat
     node, order = record.node, run.order + 1
     ordinary = run.outline.tasks.nodes[node_id].get("ordinary")
     marked = status is Status.SUCCEED and result is None and not ordinary
-    run.note_definition(node_id)
+    if node is run.nodes[node_id]:
+        run.note_definition(node_id)
     run.release_child(record)
     if status is Status.CANCELED:
         records.start_over(node, order)
@@ -135,9 +161,11 @@ def _end(run: StoredRun, node_id: int, record: TaskRecord, task: TaskFacts, stat
 
 def cancel_by_rule(run: StoredRun) -> None:
     """Records the nodes that have no live edge left. In a hand-written DAG the author's trigger rules govern."""
-    could_cancel = run.graph.sides or any(node.status is Status.CANCELED for node in run.nodes.values())
-    if could_cancel and not run.outline.hand_written:
-        for node_id in Readiness(run.graph, run.nodes).cancelled:
+    could_cancel = run.graph.sides or run.graph.handlers
+    if (
+        could_cancel or any(node.status is Status.CANCELED for node in run.nodes.values())
+    ) and not run.outline.hand_written:
+        for node_id in run.readiness().cancelled:
             node = run.nodes[node_id]
             if node.status is Status.WAITING or node.result == DISABLED:
                 run.note_definition(node_id)
@@ -155,7 +183,9 @@ def conflict_with(run: StoredRun, outline: Outline) -> str | None:
     for node_id, node in run.nodes.items():
         # A task that is at work has its child's file in memory, and ends as that file would have.
         at_work = node.attempts and node.attempts[-1].status is Status.RUNNING
-        nodes[node_id] = copy = node if at_work or node.status is Status.SUCCEED else run.with_inner(node_id)
+        nodes[node_id] = copy = (
+            node if at_work or node.status is Status.SUCCEED else run.with_inner(run.task_of(node_id))
+        )
         if copy.child:
             outcome.cut_short(copy.child, Status.STOPPED, STOPPED, None)
     if outline.fused:

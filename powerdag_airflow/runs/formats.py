@@ -6,6 +6,7 @@
 | `outline` | `outline` | The workflow's shape, as the run follows it |
 | `values` | A random name | StoredValue |
 | `alarms` | A random name | PendingAlarm, until it is delivered |
+| `items <task_id>` | The item's number | TaskRecord, for each instance of a for-each node's mapped task |
 | `inside <task_id>` | `<run>/<node>` | InnerRecord, for a graph that runs inside that task |
 """
 
@@ -29,6 +30,10 @@ HEAD, START, TASK = "head", "start", "task/"
 
 def inside(task_id: str) -> str:
     return f"inside {task_id}"
+
+
+def items_of(task_id: str) -> str:
+    return f"items {task_id}"
 
 
 class Row(BaseModel):
@@ -77,6 +82,20 @@ class RunStart(Row):
     context: dict[str, str] = {}
     problem: str = ""
     """Why the run cannot start."""
+    defaults: dict[str, str] = {}
+    """What was worked out for the parameters that `context` does not give."""
+    checked: str = ""
+    """The digest of the outline whose parameters these were checked against."""
+    fire_time: float | None = None
+    timezone: str = ""
+    """These two are a child's, from its parent."""
+
+
+class Listing(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    expression: str
+    count: int
 
 
 class TaskRecord(Row):
@@ -96,6 +115,10 @@ class TaskRecord(Row):
     """What an attempt needs to take up the work of one that was lost, such as the handle of a remote job."""
     refused: list[str] = []
     """Of a decision in a hand-written DAG: the tasks on the side that it did not choose."""
+    listing: Listing | None = None
+    """Of a for-each node's list task, once it has stored the items."""
+    item: str = ""
+    """Of one of those items."""
 
 
 class InnerRecord(Row):

@@ -42,6 +42,7 @@ def row_of(node: NodeReport, packer: Packer, secrets: set[str]) -> str:
         node.child,
         result=packer.result(node.child.result, node.child.result, secrets) if child_succeeded else node.child.result,
         initial_context=packer.entries(node.child.initial_context, secrets),
+        items=packer.entries(node.child.items, secrets),
         context={},
         nodes={},
         secrets=set(),
@@ -65,8 +66,10 @@ def report_of(rows: Mapping[str, str], shape: Shape | None) -> Report | None:
 def _filled(report: Report, by_owner: dict[str, dict[int, NodeReport]], shape: Shape | None) -> Report:
     graph = shape.graph if shape else Graph((), ())
     report.nodes = by_owner.get(_prefix(report), {})
-    report.context = context.final(graph, report)
+    report.context = {} if report.for_each else context.final(graph, report)
     for node_id, node in report.nodes.items():
         if node.child:
-            _filled(node.child, by_owner, shape.inside(node_id) if shape and node_id in graph.nodes else None)
+            _filled(
+                node.child, by_owner, shape.inside(node_id, node.child) if shape and node_id in graph.nodes else None
+            )
     return report

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from powerdag_airflow.core.fire_time import FireTime
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.runs.values import Value
 
@@ -27,16 +28,19 @@ class Start(Question):
 
 
 class Admission(Message):
-    verdict: Literal["run", "replay", "cancel", "hold back", "wait", "send outline"]
+    verdict: Literal["run", "replay", "cancel", "hold back", "wait", "send outline", "send params"]
     reason: str = ""
     status: Status = Status.WAITING
     result: Any = None
-    """These two are of a replay: how the node had ended."""
+    """These two are of a replay: how the node had ended. A for-each node's own task gets its items' results."""
+    fire_time: FireTime = FireTime(0)
     run_number: int = 0
     began: float | None = None
     context: dict[str, str] = {}
     upstream: dict[str, Any] = {}
     """The results of the predecessors that ran, by task_id."""
+    statuses: dict[str, Status] = {}
+    """Of the predecessors that have not succeeded."""
     values: dict[str, Value] = {}
     """Those that the context and the results refer to, if they are small."""
     notes: dict[str, Any] = {}
@@ -112,6 +116,17 @@ class Update(Message):
     message: str | None = None
     notes: dict[str, Any] | None = None
     inner_rows: dict[str, str] = {}
+    items: list[str] | None = None
+    """From a for-each node's list task, which ends with this."""
+
+
+class SendParams(Message):
+    """The defaults of the workflow's parameters. A worker works them out, since it can read Variables."""
+
+    ask: Literal["params"] = "params"
+    values: dict[str, Value] = {}
+    defaults: dict[str, str] = {}
+    problem: str = ""
 
 
 class End(Message):
@@ -127,7 +142,17 @@ class End(Message):
 
 
 Request = Annotated[
-    Start | ReadValues | ReadInner | ReadCancelled | StartChild | ReadChild | SendOutline | WriteValues | Update | End,
+    Start
+    | ReadValues
+    | ReadInner
+    | ReadCancelled
+    | StartChild
+    | ReadChild
+    | SendOutline
+    | SendParams
+    | WriteValues
+    | Update
+    | End,
     Field(discriminator="ask"),
 ]
 

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, suppress
 from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import BadInput, NotFound
 from powerdag_airflow.core.report import Status
-from powerdag_airflow.core.rules import outcome, tolerant
-from powerdag_airflow.runs import ending, following, inner
+from powerdag_airflow.core.rules import outcome, records, tolerant
+from powerdag_airflow.runs import ending, following, inner, parts
 from powerdag_airflow.runs.formats import InnerRecord
+from powerdag_airflow.runs.outline import Outline, item_key, item_task, split_key
 from powerdag_airflow.runs.store import RunStore
 from powerdag_airflow.runs.stored_run import StoredRun
 
@@ -19,7 +20,7 @@ def stop(store: RunStore) -> None:
     if run.over:
         raise BadInput(f"run {run.facts.run_id} has ended, so there is nothing to stop")
     for parent, task_id in ancestors(run):
-        if parent.over or not parent.records[task_id].waits_for_child:
+        if parent.over or not parent.record(task_id).waits_for_child:
             break
         run = parent
     with _locked(run) as top:
@@ -32,7 +33,7 @@ def retry(store: RunStore) -> None:
     run = ending.reading(store)
     _require_failed(run, "retried")
     for parent, task_id in ancestors(run):
-        if not parent.over or parent.facts.state == "success" or task_id not in _to_clear(parent):
+        if not parent.over or parent.facts.state == "success" or split_key(task_id)[0] not in _to_clear(parent):
             break
         run = parent
     with _locked(run) as top:
@@ -54,20 +55,34 @@ def mark_success(store: RunStore, path: list[int]) -> None:
         node_id, *below = [0, *path] if run.outline.fused else path
         if node_id not in run.nodes:
             raise NotFound(f"{run.facts.dag_id} has no node {node_id}")
-        task_id = run.task_of(node_id)
-        if not below:
-            outcome.mark_success(run.outline, run.as_report(), [node_id])
-            run.store.set_task_states({task_id: "success"})
-        elif child := child_of(run, task_id):
-            mark_success(child, below)
-        elif (report := run.with_inner(node_id).child) and (inside := run.outline.tasks.inside(node_id)):
-            marked = outcome.mark_success(inside, report, below)
-            [key] = (key for key, node in inner.nodes_of(report) if node is marked)
-            if marked.child:
-                marked.child.nodes, marked.child.context = {}, {}
-            run.save_inner(task_id, {key: InnerRecord(node=marked).dump()})
+        key = run.task_of(node_id)
+        if below and node_id in run.outline.tasks.for_each_nodes:
+            key = item_key(item_task(node_id), below.pop(0))
+            parts.follow(run, key)
+            if key not in run.items:
+                raise NotFound(f"node {node_id} of {run.facts.dag_id} has no item {split_key(key)[1]}")
+        if below:
+            _mark_below(run, key, below)
+        elif item := run.items.get(key):
+            outcome.check_markable(run.graph.nodes[node_id], item.node.status)
+            records.mark(item.node)
+            run.set_task_states({key: "success"})
         else:
-            raise NotFound(f"{run.facts.dag_id} has started no node {'/'.join(map(str, path))}")
+            outcome.mark_success(run.outline, run.as_report(), [node_id])
+            run.store.set_task_states({key: "success"})
+
+
+def _mark_below(run: StoredRun, key: str, path: list[int]) -> None:
+    declared = run.outline.tasks.nodes[run.node_of(key)]
+    if child := child_of(run, key):
+        return mark_success(child, path)
+    if not ((report := run.with_inner(key).child) and declared.get("child")):
+        raise NotFound(f"{key} of {run.facts.dag_id} has started no node {'/'.join(map(str, path))}")
+    marked = outcome.mark_success(Outline(declared["child"]), report, path)
+    [row] = (row for row, node in inner.nodes_of(report) if node is marked)
+    if marked.child:
+        marked.child.nodes, marked.child.context = {}, {}
+    run.save_inner(key, {row: InnerRecord(node=marked).dump()})
 
 
 def related_dags(store: RunStore) -> set[str]:
@@ -76,7 +91,8 @@ def related_dags(store: RunStore) -> set[str]:
     family, dag_ids = [[run, *(parent for parent, _ in ancestors(run))][-1]], {run.facts.dag_id}
     for each in family:
         dag_ids.add(each.facts.dag_id)
-        for child in filter(None, (child_of(each, task_id) for task_id in each.records)):
+        parts.follow_every_node(each)
+        for child in filter(None, (child_of(each, key) for key in (*each.records, *each.items))):
             dag_ids.add(child.facts.dag_id)
             with suppress(BadInput):  # An ordinary DAG.
                 family.append(ending.reading(child))
@@ -84,7 +100,7 @@ def related_dags(store: RunStore) -> set[str]:
 
 
 def child_of(run: StoredRun, task_id: str, *, lock: bool = False) -> RunStore | None:
-    child_run = run.records[task_id].child_run
+    child_run = run.record(task_id).child_run
     return run.store.other(*child_run, lock=lock) if child_run else None
 
 
@@ -98,8 +114,7 @@ def ancestors(run: StoredRun) -> Iterator[tuple[StoredRun, str]]:
             parent = ending.reading(store)
         except BadInput:  # In format 1 the pointer was in the conf, which anyone who may start a run can type.
             return
-        record = parent.records.get(pointer[2])
-        if not record or record.child_run != (run.facts.dag_id, run.facts.run_id):
+        if parent.record(pointer[2]).child_run != (run.facts.dag_id, run.facts.run_id):
             return
         yield parent, pointer[2]
         run = parent
@@ -113,16 +128,17 @@ def _locked(run: StoredRun) -> AbstractContextManager[StoredRun]:
 
 
 def _to_clear(run: StoredRun) -> list[str]:
-    tolerated = {
-        task_id
-        for task_id, node_id, record in run.each()
-        if record.node.status is Status.FAILED and tolerant(run.graph.nodes[node_id])
-    }
-    return [
-        task_id
-        for task_id, task in run.tasks.items()
-        if task.state == "upstream_failed" or (task.state == "failed" and task_id not in tolerated)
-    ]
+    staying = set()
+    for task_id, node_id, record in run.each():
+        if record.node.status is Status.FAILED and tolerant(run.graph.nodes[node_id]):
+            staying |= {each for each in run.tasks_of(node_id) if each != task_id or _state(run, each) == "failed"}
+        elif record.node.status is Status.SUCCEED:  # An item may have failed before the node was marked.
+            staying |= set(run.tasks_of(node_id)[:-1])
+    return [each for each in run.tasks if _state(run, each) in ("failed", "upstream_failed") and each not in staying]
+
+
+def _state(run: StoredRun, task_id: str) -> str | None:
+    return run.tasks[task_id].state if task_id in run.tasks else None
 
 
 def _require_failed(run: StoredRun, verb: str) -> None:
@@ -136,7 +152,9 @@ def _require_resumable(run: StoredRun, depth: int) -> None:
     run.store.require_runnable(run.facts.dag_id, f"DAG {run.facts.dag_id}")
     if (latest := run.store.outline()) and (edit := following.conflict_with(run, latest)):
         raise BadInput(f"cannot resume after an edit of {run.facts.dag_id}: {edit}. {ending.WAY_OUT}")
-    for task_id in run.records.keys() & _to_clear(run) if depth < limits.WORKFLOW_NESTING else ():
-        child = child_of(run, task_id)
+    parts.follow_every_node(run)
+    to_clear = _to_clear(run) if depth < limits.WORKFLOW_NESTING else []
+    for key in [each for each in (*run.records, *run.items) if split_key(each)[0] in to_clear]:
+        child = child_of(run, key)
         if child and child.facts.state != "success" and child.outline():
             _require_resumable(ending.reading(child), depth + 1)

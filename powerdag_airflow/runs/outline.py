@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from powerdag_airflow.core import masking
-from powerdag_airflow.core.model import Edge, Node, NodeType
-from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
+from powerdag_airflow.core.model import Edge, ForEach, Node, NodeType
+from powerdag_airflow.core.report import Report
+from powerdag_airflow.core.rules import Graph, Plan, Step, items, params, task_id
 
-TAG = "powerdag"
 FUSED_TASK = "workflow"
 END_TASK = "end"
 MAX_PARAMS_CHARS = 10_000
@@ -22,6 +22,24 @@ _KINDS_IN_FORMAT_1 = {
     "DecisionBranchOperator": "DECISION",
     "SubWorkflowOperator": "NESTED_WORKFLOW",
 }
+
+
+def list_task(node_id: int) -> str:
+    return f"{task_id(node_id)}_list"
+
+
+def item_task(node_id: int) -> str:
+    return f"{task_id(node_id)}_item"
+
+
+def item_key(task: str, index: int) -> str:
+    """What one instance of a task goes by. No task_id has a bracket."""
+    return task if index < 0 else f"{task}[{index}]"
+
+
+def split_key(key: str) -> tuple[str, int]:
+    task, _, index = key.partition("[")
+    return task, int(index[:-1] or -1)
 
 
 def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[str, Any]:
@@ -39,6 +57,10 @@ def outline_of(plan: Plan, file: str = "", inside: str | None = None) -> dict[st
         "nodes": [_node(plan, step, inside) for step in plan.steps.values()],
         "edges": [{"from": str(e.source), "to": str(e.target), "property": e.property} for e in plan.graph.edges],
     }
+    if workflow.timezone:
+        outline["timezone"] = workflow.timezone
+    if workflow.params:
+        outline["params"] = {name: params.for_form(name, declared) for name, declared in workflow.params.items()}
     if workflow.alarms:
         schedule = {
             "timeExpressionType": workflow.time_expression_type.value,
@@ -67,7 +89,11 @@ def _node(plan: Plan, step: Step, inside: str | None) -> dict[str, Any]:
         "childDagId": step.child and step.child.dag_id,
         "definition": plan.definitions[step.id],
     }
-    if _is_pooled(plan, step):
+    if node.run_when != "succeeded":
+        found["runWhen"] = node.run_when
+    if node.for_each and node.enable:
+        found["forEach"] = node.for_each.model_dump(by_alias=True)
+    if _is_pooled(plan, step) and not node.for_each:
         found["pooled"] = True
     if step.child and (inside or step.fused):
         found["child"] = outline_of(step.child, inside=found["taskId"])
@@ -122,6 +148,8 @@ class Outline:
                 node_type=NodeType[node["type"]],
                 enable=node["enable"],
                 skip_when_failed=node["skipWhenFailed"],
+                run_when=node.get("runWhen", "succeeded"),
+                for_each=node.get("forEach") and ForEach.model_validate(node["forEach"]),
             )
             for node_id, node in self.nodes.items()
         )
@@ -131,10 +159,29 @@ class Outline:
     def definitions(self) -> dict[int, str]:
         return {node_id: node.get("definition", "") for node_id, node in self.nodes.items()}
 
-    def inside(self, node_id: int) -> "Outline | None":
-        """The child that runs inside this node's task."""
-        found = self.nodes[node_id].get("child")
-        return Outline(found) if found else None
+    def inside(self, node_id: int, child: Report) -> "Outline | None":
+        """The items of a for-each node, or the child that runs inside a node's task."""
+        node = self.nodes[node_id]
+        if not child.for_each:
+            return Outline(node["child"]) if node.get("child") and "forEach" not in node else None
+        item = {key: value for key, value in node.items() if key not in ("forEach", "runWhen", "definition")}
+        if "forEach" in node and not self.fused:
+            item["taskId"] = item_task(node_id)
+        nodes = [
+            item | {"id": str(index), "name": items.name_of(node["name"], index), "skipWhenFailed": False}
+            for index in range(len(child.items))
+        ]
+        about = {"dagId": self.data["dagId"], "name": node["name"], "execution": self.data["execution"]}
+        return Outline(about | {"nodes": nodes, "edges": []})
+
+    @cached_property
+    def for_each_nodes(self) -> list[int]:
+        return [node_id for node_id, node in self.nodes.items() if "forEach" in node]
+
+    @cached_property
+    def parts(self) -> dict[str, int]:
+        """By task_id, the node that each list task and mapped task is part of."""
+        return {task(node_id): node_id for node_id in self.for_each_nodes for task in (list_task, item_task)}
 
     @cached_property
     def tasks(self) -> "Outline":

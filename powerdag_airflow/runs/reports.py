@@ -2,23 +2,27 @@
 
 import json
 from copy import copy
+from dataclasses import replace
 
 from powerdag_airflow.core import sealing
 from powerdag_airflow.core.report import NodeReport, Report, Status
-from powerdag_airflow.core.rules import context, outcome
+from powerdag_airflow.core.rules import context, items, outcome
 from powerdag_airflow.core.rules.progress import STOPPED
-from powerdag_airflow.runs import values
-from powerdag_airflow.runs.outline import Outline
+from powerdag_airflow.runs import parts, values
+from powerdag_airflow.runs.outline import Outline, list_task
 from powerdag_airflow.runs.store import BEGUN
 from powerdag_airflow.runs.stored_run import StoredRun
 
 DELETED = "(deleted with the run that started this one)"
 
 
-def report_of(run: StoredRun) -> Report:
+def report_of(run: StoredRun, *, with_items: bool = False) -> Report:
     """Long and secret values are still references. A child that has a run of its own is only named."""
-    facts, nodes = run.facts, {node_id: _node(run, task_id, node_id) for task_id, node_id, _ in run.each()}
-    report = Report(nodes=nodes, initial_context=run.start.context, init_params=run.start.init_params)
+    facts, nodes = run.facts, {node_id: _node(run, task_id) for task_id, node_id, _ in run.each()}
+    for node_id in run.outline.tasks.for_each_nodes if with_items else ():
+        nodes[node_id].child = _items(run, node_id)
+    report = Report(nodes=nodes, initial_context=run.initial_context, init_params=run.start.init_params)
+    report.fire_time, report.timezone = run.fire_time
     reason = None
     if run.outline.fused:
         whole = nodes[0]
@@ -39,27 +43,40 @@ def report_of(run: StoredRun) -> Report:
     return report
 
 
-def _node(run: StoredRun, task_id: str, node_id: int) -> NodeReport:
-    node, declared = run.with_inner(node_id), run.outline.tasks.nodes[node_id]
+def _node(run: StoredRun, key: str) -> NodeReport:
+    node, declared = run.with_inner(key), run.outline.tasks.nodes[run.node_of(key)]
     node.name, node.attempts = declared["name"], tuple(map(copy, node.attempts))
-    if child_run := run.records[task_id].child_run:
+    if child_run := run.record(key).child_run:
         node.child = Report(dag_id=child_run[0], run_id=child_run[1])
-    elif node.child:
+    elif node.child and not node.child.for_each:
         if node.status is not Status.RUNNING:  # Its task may have been killed before it could say so.
             failed = node.status is Status.FAILED
             outcome.cut_short(node.child, Status.FAILED if failed else Status.STOPPED, node.result or STOPPED, node.end)
-        if inside := run.outline.tasks.inside(node_id):
-            node.child.nodes = _all_nodes(node.child.nodes, inside)
-    if declared.get("ordinary") and (task := run.tasks.get(task_id)) and task.state in BEGUN:
+        if declared.get("child"):
+            node.child.nodes = _all_nodes(node.child.nodes, Outline(declared["child"]))
+    if declared.get("ordinary") and (task := run.tasks.get(key)) and task.state in BEGUN:
         node.status, node.start, node.tries = Status.RUNNING, task.start, task.try_number
     return node
+
+
+def _items(run: StoredRun, node_id: int) -> Report | None:
+    keys, node = parts.follow_all(run, node_id), run.nodes[node_id]
+    listing = run.records[list_task(node_id)].listing
+    if listing is None:
+        return None
+    name = run.outline.nodes[node_id]["name"]
+    report = items.new_report(run.facts.dag_id, name, listing.expression, [run.items[key].item for key in keys])
+    for index, key in enumerate(keys):
+        report.nodes[index] = replace(_node(run, key), name=report.nodes[index].name)
+    report.status, report.start, report.end, report.run_key = node.status, node.start, node.end, ""
+    return report
 
 
 def _all_nodes(stored: dict[int, NodeReport], outline: Outline) -> dict[int, NodeReport]:
     """Of a graph inside a task, only the nodes that have begun are stored."""
     nodes = {node_id: stored.get(node_id) or NodeReport(name=node["name"]) for node_id, node in outline.nodes.items()}
     for node_id, node in nodes.items():
-        if node.child and (inside := outline.inside(node_id)):
+        if node.child and (inside := outline.inside(node_id, node.child)):
             node.child.nodes = _all_nodes(node.child.nodes, inside)
     return nodes
 

@@ -8,7 +8,7 @@ from typing_extensions import assert_never
 
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import context, records
-from powerdag_airflow.runs import admission, children, ending, following, messages, values
+from powerdag_airflow.runs import admission, children, ending, following, messages, parts, values
 from powerdag_airflow.runs.formats import VALUES, TaskRecord
 from powerdag_airflow.runs.messages import End, Message, Request, Update
 from powerdag_airflow.runs.outline import Outline
@@ -20,6 +20,7 @@ OVER = "this attempt was stopped, cleared or marked"
 
 class Caller(NamedTuple):
     task_id: str
+    """Or an item's key."""
     try_number: int
     store: Callable[[bool], RunStore]
     """Opens its run, with the run's lock or without."""
@@ -36,6 +37,9 @@ def answer(caller: Caller, request: Request) -> Message | None:
         case messages.SendOutline():
             with ending.changing(caller.store(True)) as run:
                 ending.go_on_with(run, Outline.parse(request.text))
+        case messages.SendParams():
+            with ending.changing(caller.store(True)) as run:
+                _take_params(run, request)
         case messages.ReadValues():
             return messages.Values(values=StoredRun(caller.store(False)).true_values(request.references))
         case messages.WriteValues():
@@ -63,9 +67,20 @@ def answer(caller: Caller, request: Request) -> Message | None:
     return None
 
 
+def _take_params(run: StoredRun, sent: messages.SendParams) -> None:
+    """Of several tasks that start at once, the first one's stand."""
+    if run.start.checked == run.head.outline:
+        return
+    if sent.problem:
+        return ending.stop(run, sent.problem, is_failure=True)
+    run.packer.new |= sent.values
+    run.start.defaults, run.start.checked = sent.defaults | run.start.defaults, run.head.outline
+
+
 def _record_of(run: StoredRun, caller: Caller) -> TaskRecord | None:
     """None once a later try has started, or the node has started over."""
-    record = run.records[caller.task_id] if caller.task_id in run.node_ids else None
+    key = caller.task_id
+    record = parts.follow(run, key) if run.is_part(key) else run.records[key] if key in run.node_ids else None
     return record if record and record.try_number == caller.try_number and record.node.attempts else None
 
 
@@ -81,6 +96,8 @@ def _update(run: StoredRun, caller: Caller, news: Update) -> Message | None:
         record.notes = record.notes if news.notes is None else news.notes
     if not (record and _is_under_way(record)):
         return messages.Refusal(reason=OVER)
+    if news.items is not None:
+        parts.store_items(run, run.node_of(caller.task_id), news.items)
     if news.message is not None:
         record.node.progress, record.node.message = news.progress, news.message
     return None
@@ -88,9 +105,9 @@ def _update(run: StoredRun, caller: Caller, news: Update) -> Message | None:
 
 def _end(run: StoredRun, caller: Caller, end: End) -> None:
     record = _record_of(run, caller)
-    if record is None:
+    if record is None or (task := run.task(caller.task_id)) is None:
         return
-    node, task = record.node, run.tasks[caller.task_id]
+    node = record.node
     attempt, order, appended = node.attempts[-1], run.order + 1, end.appended or None
     # A worker learns of a stop at its next heartbeat. What the job has done until then counts.
     after_stop = attempt.status is Status.STOPPED and not attempt.withdrawn and node.status is not Status.SUCCEED

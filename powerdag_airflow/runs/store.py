@@ -29,6 +29,7 @@ class RunFacts(NamedTuple):
     expected_start: float | None
     start: float | None
     end: float | None
+    logical_date: float | None = None
 
 
 class TaskFacts(NamedTuple):
@@ -72,7 +73,11 @@ class RunStore(Protocol):
 
     # Airflow's side of the run.
 
-    def tasks(self) -> dict[str, TaskFacts]: ...
+    def tasks(self) -> dict[str, TaskFacts]:
+        """A mapped task has the state of its instance that is furthest from a success."""
+
+    def mapped_tasks(self, task_id: str, index: int | None = None) -> dict[int, TaskFacts]:
+        """Of a mapped task: all, or the one with that index."""
 
     def outline(self, dag_version: str = "") -> Outline | None:
         """Of one version of the DAG, or of its latest. None if it has no workflow node."""
@@ -80,7 +85,11 @@ class RunStore(Protocol):
     def was_cleared_whole(self, since: float) -> bool:
         """Whether the last clear since then asked for the whole run, as against its failed tasks."""
 
-    def set_task_states(self, states: Mapping[str, str]) -> None: ...
+    def set_task_states(self, states: Mapping[str, str]) -> None:
+        """By task_id, which leaves a mapped task's instances that have ended, or by an item's key."""
+
+    def reset_tasks(self, task_ids: Collection[str]) -> None:
+        """Clears them, whatever their state, in a run that is being taken up already."""
 
     def end_as_failed(self, *, at_once: bool) -> None:
         """Once no task is left to run. Unless it is `at_once`, a scheduler that is watching the run is left to it."""

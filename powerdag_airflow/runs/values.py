@@ -106,6 +106,7 @@ def rewrite(report: Report, entry: Callable[[str, str], str], result: Callable[[
         return {key: entry(key, text) for key, text in entries.items()}
 
     report.context, report.initial_context = rewritten(report.context), rewritten(report.initial_context)
+    report.items = rewritten(report.items)
     result(report)
     for node in report.nodes.values():
         result(node)

@@ -7,6 +7,7 @@ from powerdag_airflow.core.engine import killing
 from powerdag_airflow.internals import worker
 from powerdag_airflow.operators import child_run, inline_child, run_client
 from tests.runs.simulation import SimulatedAirflow
+from tests.runs.ways import way  # noqa: F401
 
 
 @pytest.fixture

@@ -5,8 +5,10 @@ import time
 from dataclasses import dataclass, field
 
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.runs.outline import Outline
-from powerdag_airflow.runs.store import Format1, RunFacts, TaskFacts
+from powerdag_airflow.runs.outline import Outline, split_key
+from powerdag_airflow.runs.store import ENDED, Format1, RunFacts, TaskFacts
+
+FIRE_TIME = 1893520800  # 2030-01-01T18:00Z
 
 
 @dataclass
@@ -35,33 +37,51 @@ class MemoryStore:
 
     def take_latest_version(self):
         version = len(self.airflow.versions[self.dag_id]) - 1
-        for task_id, instance in self.instances.items():
-            if task_id not in self.dag.task_dict:
+        for key, instance in self.instances.items():
+            if split_key(key)[0] not in self.dag.task_dict:
                 instance.state = "removed"
-            elif instance.state == "removed":
+            elif instance.state == "removed" and "[" not in key:
                 instance.state = None
             if instance.state not in ("success", "failed", "skipped", "upstream_failed", "removed"):
                 instance.version = version
         for task in self.dag.tasks:
-            self.instances.setdefault(task.task_id, Task(version, task.retries, task.retries))
+            if not self.keys_of([task.task_id]):
+                self.instances[task.task_id] = Task(version, task.retries, task.retries)
+
+    def keys_of(self, names):
+        """A mapped task's name stands for all of its instances."""
+        return [key for key in self.instances if key in names or split_key(key)[0] in names]
 
     def clear(self, task_ids, *, whole=False):
-        for instance in (self.instances[task_id] for task_id in task_ids):
-            if instance.state in ("running", "restarting"):
-                instance.state = "restarting"
-            else:
-                instance.state, instance.deferral, instance.xcom = None, None, {}
-                instance.max_tries = instance.try_number + instance.retries
+        self.reset_tasks(task_ids)
         self.clear_number, self.last_clear = self.clear_number + 1, (time.time(), whole)
         self.state = "running" if self.state == "running" else "queued"
         self.take_latest_version()
 
     # runs.store.RunStore
 
+    def reset_tasks(self, task_ids):
+        for instance in map(self.instances.get, self.keys_of(task_ids)):
+            if instance.state in ("running", "restarting"):
+                instance.state = "restarting"
+            else:
+                instance.state, instance.deferral, instance.xcom = None, None, {}
+                instance.max_tries = instance.try_number + instance.retries
+
     @property
     def facts(self):
         return RunFacts(
-            self.number, self.dag_id, self.run_id, self.state, self.clear_number, self.conf, False, 1, self.start, None
+            self.number,
+            self.dag_id,
+            self.run_id,
+            self.state,
+            self.clear_number,
+            self.conf,
+            False,
+            1,
+            self.start,
+            None,
+            FIRE_TIME,
         )
 
     def read(self, section, keys=None, *, run_number=None):
@@ -85,6 +105,15 @@ class MemoryStore:
         return Format1({}, {})
 
     def tasks(self):
+        rank = {"removed": 0, "skipped": 1, "success": 2, "upstream_failed": 3, "failed": 4, "running": 6}
+        ranked = sorted(self._facts().items(), key=lambda each: rank.get(each[1].state, 5))
+        return {split_key(key)[0]: facts for key, facts in ranked}
+
+    def mapped_tasks(self, task_id, index=None):
+        found = {split_key(key): facts for key, facts in self._facts().items()}
+        return {n: facts for (name, n), facts in found.items() if name == task_id and n >= 0 and index in (None, n)}
+
+    def _facts(self):
         return {
             task_id: TaskFacts(each.state, each.try_number, each.max_tries, None, None, f"{each.version:04}")
             for task_id, each in self.instances.items()
@@ -97,15 +126,19 @@ class MemoryStore:
         return self.last_clear[0] > since and self.last_clear[1]
 
     def set_task_states(self, states):
-        for task_id, state in states.items():
-            self.instances[task_id].state, self.instances[task_id].deferral = state, None
+        for key in self.keys_of(states):
+            instance = self.instances[key]
+            if state := states.get(key) or (instance.state not in ENDED and states[split_key(key)[0]]):
+                instance.state, instance.deferral = state, None
 
     def end_as_failed(self, *, at_once):
         if at_once or self.state != "running":
             self.state = "failed"
 
     def clear_tasks(self, task_ids, parent):
-        self.clear(task_ids)
+        self.clear(
+            [key for key in self.keys_of(task_ids) if self.instances[key].state in ("failed", "upstream_failed")]
+        )
 
     def replace_note(self, old, new):
         self.note = new if self.note == old else self.note

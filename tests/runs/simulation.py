@@ -16,9 +16,10 @@ from powerdag_airflow.core.catalog import Catalog
 from powerdag_airflow.core.errors import JobFailed, PowerDagError
 from powerdag_airflow.parsing.translator import translate
 from powerdag_airflow.runs import announcing, ending, messages, operating, service
+from powerdag_airflow.runs.outline import item_key, split_key
 from powerdag_airflow.runs.reports import report_of, shown
 from powerdag_airflow.runs.store import ENDED
-from tests.runs.memory_store import MemoryStore
+from tests.runs.memory_store import MemoryStore, Task
 
 REQUEST = TypeAdapter(messages.Request)
 BAD = ("failed", "upstream_failed")
@@ -27,11 +28,13 @@ BAD = ("failed", "upstream_failed")
 class Worker:
     """One try of one task. To the operator it is the task instance."""
 
-    map_index, id = -1, None
+    id = None
 
     def __init__(self, airflow, run, task_id):
         self.airflow, self.run, self.task_id, self.run_id = airflow, run, task_id, run.run_id
-        self.instance, self.task = run.instances[task_id], airflow.on_workers[run.dag_id].task_dict[task_id]
+        name, self.map_index = split_key(task_id)
+        self.instance, self.task = run.instances[task_id], airflow.on_workers[run.dag_id].task_dict[name]
+        self.task = self.task.unmap({"item": ""}) if self.map_index >= 0 else self.task
         self.try_number, self.dead, self.request, self.outcome = self.instance.try_number, False, None, None
         self._go, self._paused = SimpleQueue(), SimpleQueue()
         threading.Thread(target=self._work, args=[self.instance.deferral], daemon=True).start()
@@ -125,8 +128,9 @@ class SimulatedAirflow:
         """With no `task_ids`, the run's own button."""
         chosen = set(task_ids or (name for name, each in run.instances.items() if each.state != "removed"))
         if downstream:
-            chosen |= {below for name in chosen for below in run.dag.task_dict[name].get_flat_relative_ids()}
-        chosen = {name for name in chosen if not only_failed or run.instances[name].state in BAD}
+            tasks = [run.dag.task_dict[split_key(name)[0]] for name in chosen]
+            chosen |= {below for task in tasks for below in task.get_flat_relative_ids()}
+        chosen = {name for name in run.keys_of(chosen) if not only_failed or run.instances[name].state in BAD}
         if chosen:
             run.clear(chosen, whole=not task_ids and not only_failed)
         return chosen
@@ -143,9 +147,12 @@ class SimulatedAirflow:
 
     def report(self, run):
         stored = ending.reading(run)
-        report = shown(stored, report_of(stored))
-        for node in report.nodes.values():
-            if node.child and node.child.run_id:
+        report = shown(stored, report_of(stored, with_items=True))
+        nodes = list(report.nodes.values())
+        for node in nodes:
+            if node.child and node.child.for_each:
+                nodes += node.child.nodes.values()
+            elif node.child and node.child.run_id:
                 node.child = self.report(self.runs[node.child.dag_id, node.child.run_id])
         return report
 
@@ -222,10 +229,11 @@ class SimulatedAirflow:
             return None if child and child.state in ("queued", "running") else "running"
         if instance.state not in (None, "up_for_retry", "up_for_reschedule"):
             return None
-        if task_id not in self.on_workers[run.dag_id].task_dict:
+        name = split_key(task_id)[0]
+        if name not in self.on_workers[run.dag_id].task_dict:
             return None
-        task = run.dag.task_dict[task_id]
-        above = [run.instances[name] for name in task.upstream_task_ids]
+        task = run.dag.task_dict[name]
+        above = [run.instances[key] for key in run.keys_of(task.upstream_task_ids)]
         states = [each.state for each in above]
         if any(
             task_id in each.xcom.get("skipmixin_key", {}).get("skipped", ())
@@ -240,9 +248,33 @@ class SimulatedAirflow:
                 return "skipped"
         if not all(state in ENDED for state in states):
             return None
+        if task.is_mapped and self._lengths(run, name)[0] != self._lengths(run, name)[1]:
+            return "expand"
         return "success" if task.inherits_from_empty_operator else "running"
 
+    def _lengths(self, run, name):
+        """How many instances a mapped task has, and how many it should."""
+        listed = run.instances[name.replace("_item", "_list")].xcom.get("return_value")
+        have = [key for key in run.keys_of([name]) if run.instances[key].state != "removed"]
+        return -1 if have == [name] else len(have), None if listed is None else len(listed)
+
+    def _expand(self, run, name):
+        keys, wanted = run.keys_of([name]), self._lengths(run, name)[1]
+        model = run.instances[keys[0]]
+        for index, key in enumerate(keys):
+            if index >= (wanted or 0) and run.instances[key].state not in ENDED:
+                run.instances[key].state = (
+                    "upstream_failed" if wanted is None else "removed" if "[" in key else "skipped"
+                )
+        if wanted:
+            run.instances.pop(name, None)
+        for key in (item_key(name, index) for index in range(wanted or 0)):
+            if key not in run.instances or run.instances[key].state == "removed":
+                run.instances[key] = Task(model.version, model.retries, model.retries)
+
     def _move_task(self, run, task_id, state):
+        if state == "expand":
+            return self._expand(run, split_key(task_id)[0])
         instance = run.instances[task_id]
         instance.try_number += state in ("running", "success") and instance.state in (None, "up_for_retry")
         instance.state = state

@@ -3,7 +3,7 @@
 from powerdag_airflow.core import processors
 from powerdag_airflow.core.model import DispatchStrategy, Edge, Job, Node, NodeType, TimeExpressionType, Workflow
 
-_UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
+UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
 _WHERE_ZONES_WORK = "except on a script or SQL that runs on Airflow, or an operator"
 
 
@@ -12,9 +12,11 @@ def about_workflow(workflow: Workflow) -> list[str]:
     advice = []
     if workflow.notify_user_ids and not workflow.alarms:
         advice.append('"notifyUserIds" names PowerJob users, who are not told of a failure here; add "alarms"')
+    if workflow.late_after > 0 and not workflow.alarms:
+        advice.append('"lateAfter" tells nobody without "alarms"')
     if workflow.enabled and workflow.powerjob.get("firesOnServer"):
         advice.append('"enable" was switched on by hand, so PowerJob fires this schedule too; run `powerdag cutover`')
-    if workflow.time_expression.strip() and workflow.time_expression_type in _UNSCHEDULED:
+    if workflow.time_expression.strip() and workflow.time_expression_type in UNSCHEDULED:
         advice.append(
             f'"timeExpression" has no effect while "timeExpressionType" is {workflow.time_expression_type.name}; '
             "set that to CRON, or remove the expression"
@@ -27,7 +29,7 @@ def about_nested_node(node: Node) -> list[str]:
         return []
     return [
         '"nodeParams" on a nested node does not reach the child, as in PowerJob; the child starts with this run\'s '
-        "context, so add the values to that, with an InjectWorkflowContextProcessor job before this node"
+        'context. To add values to that, rename "nodeParams" to "params"'
     ]
 
 
@@ -54,7 +56,7 @@ def about_job(job: Job) -> list[str]:
 
 def _needing_a_server(job: Job) -> list[str]:
     advice = []
-    if job.enabled and job.time_expression_type not in _UNSCHEDULED:
+    if job.enabled and job.time_expression_type not in UNSCHEDULED:
         advice.append(
             f"the job's own {job.time_expression_type.name} schedule does not fire here; "
             "put it on a one-node workflow, as `powerdag import` does"

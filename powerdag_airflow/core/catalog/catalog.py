@@ -1,6 +1,6 @@
 """Checks whole files, or picks one workflow out of a folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Catalog:
     """A catalog reads each file once, so make a new one to see changes.
 
     `overlay` stands in for files on disk. `only` takes the place of a search of the folder; see Survey.
+    The nodes that are named in `stubbed` get stand-ins, so their jobs need not be able to run.
     """
 
     def __init__(
@@ -38,12 +39,13 @@ class Catalog:
         ignore_syntax: str | None = None,
         *,
         only: list[Path] | None = None,
+        stubbed: Collection[str] = (),
     ) -> None:
         self._folder = Folder(root, overlay or {}, ignore_syntax)
         if only is not None:
             self._folder.paths = only
         self._index = Index(self._folder)
-        self._planner = Planner(self._folder, self._index)
+        self._planner = Planner(self._folder, self._index, stubbed)
 
     @bulk_allocation()
     def check(self, paths: Iterable[Path] | None = None, *, alone: bool = False) -> Checked:
@@ -157,12 +159,12 @@ class Catalog:
                     self._planner.clashes[entry] = self._planner.clashes[other] = message
 
 
-def load(path: Path | str, workflow: str | int | None = None) -> Plan:
+def load(path: Path | str, workflow: str | int | None = None, *, stubbed: Collection[str] = ()) -> Plan:
     """The workflow in a file, with jobs and children from the file's folder. Raises BadInput with every fault.
 
     A bundle needs `workflow`, unless one of its workflows calls all of the others.
     """
-    return Catalog(Path(path).parent).pick(Path(path), None if workflow is None else str(workflow))
+    return Catalog(Path(path).parent, stubbed=stubbed).pick(Path(path), None if workflow is None else str(workflow))
 
 
 def _goes_by(entry: Entry, name: str | None) -> bool:

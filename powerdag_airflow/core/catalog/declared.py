@@ -66,7 +66,7 @@ def declared_workflow(raw: Raw, defaults: Defaults, findings: Findings) -> Workf
         for name in ("timezone", "language", "execution", "alarms")
         if name not in workflow.model_fields_set and (value := getattr(defaults, name))
     }
-    for name in ("airflow", "pools"):
+    for name in ("airflow", "pools", "params"):
         if shared := getattr(defaults, name):
             changes[name] = shared | getattr(workflow, name)
     return workflow.model_copy(update=changes) if changes else workflow

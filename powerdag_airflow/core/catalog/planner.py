@@ -1,23 +1,23 @@
 """Turns a declared workflow into a Plan: finds what each node runs, and checks that it can run."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from powerdag_airflow.core import decisions, limits
-from powerdag_airflow.core.catalog import advice
+from powerdag_airflow.core.catalog import advice, node_options
 from powerdag_airflow.core.catalog.declared import Findings, declared_workflow
 from powerdag_airflow.core.catalog.faults import Fault, id_of
 from powerdag_airflow.core.catalog.folder import Folder
 from powerdag_airflow.core.catalog.index import Entry, Index
 from powerdag_airflow.core.catalog.jobs import CheckedJob, check_job, job_label
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.core.model import Job, Node, NodeType, ProcessorType, TimeExpressionType, Workflow
+from powerdag_airflow.core.model import Job, Node, NodeType, ProcessorType, TimeExpressionType, Workflow, compact
 from powerdag_airflow.core.model.settings import tags_that_mysql_confuses, task_settings, workflow_settings
-from powerdag_airflow.core.processors import code_files, operators
-from powerdag_airflow.core.rules import Graph, Plan, Step, task_id
+from powerdag_airflow.core.processors import code_files, interpolation, operators
+from powerdag_airflow.core.rules import Graph, Plan, Step, params, task_id
 from powerdag_airflow.core.rules.plan import TOO_DEEP, pool_of
 from powerdag_airflow.core.validation import explain
 
@@ -29,8 +29,8 @@ class _TooDeep(Exception):
 
 
 class Planner:
-    def __init__(self, folder: Folder, index: Index) -> None:
-        self._folder, self._index = folder, index
+    def __init__(self, folder: Folder, index: Index, stubbed: Collection[str] = ()) -> None:
+        self._folder, self._index, self._stubbed = folder, index, stubbed
         self._planned: dict[Entry, tuple[Plan | None, Findings]] = {}
         self._jobs: dict[Entry, CheckedJob] = {}
         self._callers: list[Entry] = []
@@ -80,6 +80,7 @@ class Planner:
             if edge.property and edge.source in graph.nodes and not findings.faults:
                 for warning in advice.about_edge(edge, graph.nodes[edge.source]):
                     findings.warn(warning, edge=(edge.source, edge.target))
+        node_options.check(graph, findings)
         if not graph.nodes and not findings.faults:
             findings.fault("the graph has no nodes")
 
@@ -110,7 +111,7 @@ class Planner:
                 findings.warn(warning, node)
             child = self._child(self._index.find("workflow", node.job_id, entry), node)
             name = node.node_name or (child and child.workflow.wf_name) or task_id(node.node_id)
-            return Step(node, name, child=child)
+            return Step(node, name, compact(node.params) if node.params else "", child=child)
         if node.job_id is None:
             raise BadInput(
                 'a job node needs a "jobId". Add "jobId": 1 to it, and beside "nodes" a job such as '
@@ -121,26 +122,30 @@ class Planner:
     def _job_step(self, node: Node, found: Entry, entry: Entry, workflow: Workflow, findings: Findings) -> Step:
         checked = self.job(found).in_zone(workflow.timezone)
         job, faults = checked.job, checked.faults
+        name = node.node_name or (job and job.job_name) or task_id(node.node_id)
+        text = node.node_params if node.node_params.strip() or not job else job.job_params
+        if job and name in self._stubbed:
+            return Step(node, name, text, job)
         warnings: list[str] = []
-        params = node.node_params if node.node_params.strip() or not job else job.job_params
         pool = None
         if job and node.standalone:
             job = job.model_copy(update={"standalone": True})
         if job and node.enable:
             written_in = (entry if node.node_params.strip() else found).source.path
-            params, file_warnings = code_files.inline(job, params, written_in, self._folder.root)
-            faults, warnings = checked.runnable(params)
+            text, file_warnings = code_files.inline(job, text, written_in, self._folder.root)
+            faults, warnings = checked.runnable(text)
             warnings = warnings + file_warnings
             pool = _pool(job, node, workflow) if job.pool or job.max_instance_num > 0 else None
         if faults or warnings:
             label = job_label(found) + ("" if found.source is entry.source else f" in {found.source.path}")
+            declared = [*workflow.params, *([node.for_each.key] if node.for_each else [])]
             for fault in faults:
                 findings.fault(f"{label}: {fault}", node)
             for warning in warnings:
-                findings.warn(f"{label}: {warning}", node)
-        name = node.node_name or (job and job.job_name) or task_id(node.node_id)
-        outlets = operators.outlets_of(job, params) if job and node.enable and not faults else ()
-        return Step(node, name, params, job, folders=checked.folders, pool=pool, outlets=outlets)
+                surely_meant = interpolation.unfilled_key(warning) in declared
+                (findings.fault if surely_meant else findings.warn)(f"{label}: {warning}", node)
+        outlets = operators.outlets_of(job, text) if job and node.enable and not faults else ()
+        return Step(node, name, text, job, folders=checked.folders, pool=pool, outlets=outlets)
 
     def _child(self, found: Entry, node: Node) -> Plan | None:
         if not node.enable:
@@ -173,6 +178,7 @@ def _check_workflow(workflow: Workflow, findings: Findings) -> None:
     except BadInput as error:
         # A schedule that is off cannot fire at the wrong time, and the workflow may still be called.
         (findings.fault if workflow.enabled else findings.warn)(str(error))
+    _check_params(workflow, findings)
     for alarm in workflow.alarms:
         from powerdag_airflow.core import alarms
 
@@ -180,6 +186,19 @@ def _check_workflow(workflow: Workflow, findings: Findings) -> None:
             alarms.read(alarm)
         except BadInput as error:
             findings.fault(str(error))
+
+
+def _check_params(workflow: Workflow, findings: Findings) -> None:
+    starts_itself = workflow.enabled and (workflow.start_on or workflow.time_expression_type not in advice.UNSCHEDULED)
+    for name, declared in workflow.params.items():
+        try:
+            params.check(name, declared)
+        except BadInput as error:
+            findings.fault(str(error))
+        if starts_itself and params.read(declared).required:
+            findings.fault(
+                f'parameter "{name}" needs a "default", since nobody gives one to a run that starts by itself'
+            )
 
 
 def _check_settings(

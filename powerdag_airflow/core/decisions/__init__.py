@@ -6,11 +6,12 @@ Each language has a module with one function, `compile_script`, which is importe
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib import import_module
+from typing import Any
 
 from powerdag_airflow.core.decisions.script import MAX_SCRIPT_CHARS, Script
 from powerdag_airflow.core.errors import BadInput, JobFailed
 
-__all__ = ["LANGUAGES", "check", "decide"]
+__all__ = ["LANGUAGES", "check", "decide", "search_list"]
 
 LANGUAGES = ("groovy", "javascript", "jmespath")
 
@@ -32,6 +33,13 @@ def decide(
     except BadInput as error:
         raise JobFailed(str(error)) from None
     return compiled.decide(context, upstream, timezone)
+
+
+def search_list(expression: str, context: Mapping[str, str], upstream: Mapping[str, object]) -> list[Any]:
+    """JMESPath that has passed `check`. Raises JobFailed unless it gives a list."""
+    compiled: Any = _compile(expression, "jmespath")
+    found: list[Any] = compiled.search_list(context, upstream)
+    return found
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """JMESPath over the context. A value that holds a JSON object or array is read as one, so `result.ok` looks inside."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,10 +9,11 @@ import jmespath
 from jmespath import exceptions, functions, visitor
 
 from powerdag_airflow.core.decisions import budget
-from powerdag_airflow.core.decisions.script import TOO_DEEP, not_an_answer, refusal
+from powerdag_airflow.core.decisions.script import TOO_DEEP, not_an_answer, refusal, statuses_of
 from powerdag_airflow.core.errors import JobFailed
 
 _KINDS = {type(None): "null", str: "text", list: "an array"}
+_ALL_STATUSES = re.compile(r"\bstatus\s*\.\s*\*|\b(?:values|keys)\(\s*status\s*\)")
 _FUNCTIONS: Any = vars(functions.Functions)["FUNCTION_TABLE"]
 
 
@@ -91,6 +93,8 @@ class JmespathScript:
     def __init__(self, source: str) -> None:
         self.warnings: list[str] = []
         self.reads_upstream = "upstream" in source
+        self.reads_all_statuses = bool(_ALL_STATUSES.search(source))
+        self.read_of_status: set[str] = set()
         try:
             self.tree = jmespath.compile(source).parsed
         except exceptions.ParseError as error:
@@ -106,6 +110,8 @@ class JmespathScript:
         for node in _nodes(self.tree):
             if node["type"] == "function_expression":
                 self._check_call(source, node["value"], len(node["children"]))
+            elif node["type"] == "subexpression" and node["children"][0].get("value") == "status":
+                self.read_of_status.add(str(node["children"][1].get("value")))
             elif node["type"] == "comparator" and (right := node["children"][1])["type"] == "field":
                 name = right["value"]
                 if name in ("true", "false", "null") or f'"{name}"' in source:
@@ -122,6 +128,21 @@ class JmespathScript:
             raise refusal(source, source.find(name), f"`{name}` takes {len(wanted)} argument(s), not {count}")
 
     def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool:
+        value = self._search(context, upstream, "the decision's script")
+        if isinstance(value, int | float):
+            return value > 0
+        raise not_an_answer(_KINDS.get(type(value), "an object"))
+
+    def search_list(self, context: Mapping[str, str], upstream: Mapping[str, object]) -> list[Any]:
+        value = self._search(context, upstream, '"items" of "forEach"')
+        if isinstance(value, str):  # The result of a script or an HTTP call is text.
+            value = _parsed(value)
+        if isinstance(value, list):
+            return value
+        kind = "a number or a Boolean" if isinstance(value, int | float) else _KINDS.get(type(value), "an object")
+        raise JobFailed(f'"items" of "forEach" gave {kind}; it must give a list')
+
+    def _search(self, context: Mapping[str, str], upstream: Mapping[str, object], what: str) -> Any:
         try:
             with budget.limited():
                 values = {
@@ -130,12 +151,15 @@ class JmespathScript:
                 root: dict[str, Any] = {**values, "context": values, "wfContext": values}
                 if self.reads_upstream:
                     root["upstream"] = _Upstream(upstream)
-                value = _Interpreter(visitor.Options(custom_functions=_Functions())).visit(self.tree, root)
+                # "status" is a likely key of the context too, which it stays unless it is read as the predecessors'.
+                statuses = statuses_of(upstream)
+                if any(name in statuses for name in self.read_of_status) or (
+                    self.reads_all_statuses and "status" not in values
+                ):
+                    root["status"] = _Upstream(statuses)
+                return _Interpreter(visitor.Options(custom_functions=_Functions())).visit(self.tree, root)
         except (ValueError, TypeError, ArithmeticError) as error:
-            raise JobFailed(f"the decision's script failed: {str(error)[:2000]}") from None
-        if isinstance(value, int | float):
-            return value > 0
-        raise not_an_answer(_KINDS.get(type(value), "an object"))
+            raise JobFailed(f"{what} failed: {str(error)[:2000]}") from None
 
 
 compile_script = JmespathScript

@@ -23,6 +23,12 @@ class Script(Protocol):
     def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool: ...
 
 
+def statuses_of(upstream: Mapping[str, object]) -> Mapping[str, object]:
+    """What a script reads as `status`."""
+    statuses: Mapping[str, object] = getattr(upstream, "status", {})
+    return statuses
+
+
 def locate(source: str, offset: int) -> str:
     line = source.count("\n", 0, offset) + 1
     column = offset - source.rfind("\n", 0, offset)

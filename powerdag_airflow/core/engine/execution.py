@@ -6,25 +6,31 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import copy_context
 from functools import partial
-from typing import TYPE_CHECKING, TypedDict
+from time import time
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from powerdag_airflow.core import limits, masking, processors
 from powerdag_airflow.core.catalog import load
 from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.engine.events import Event, Kind, Listener
+from powerdag_airflow.core.engine.items_run import ItemsRun
 from powerdag_airflow.core.engine.pools import Pool
 from powerdag_airflow.core.engine.threads import Threads
 from powerdag_airflow.core.engine.timers import Timers
 from powerdag_airflow.core.engine.workflow_run import WorkflowRun
 from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.fire_time import FireTime, seconds_of
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.core.report import NodeReport, Report
 from powerdag_airflow.core.rules import Plan, Step, initial_context, outcome
 from powerdag_airflow.core.rules.init_params import init_text
+from powerdag_airflow.core.stubs import with_stubs
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+    from datetime import datetime
 
     from typing_extensions import Unpack
 
@@ -41,6 +47,10 @@ class Options(TypedDict, total=False):
     pools: Mapping[str, int]
     """Sizes that override the workflow's."""
     listeners: Iterable[Listener]
+    fire_time: datetime | str | None
+    """By default now. With no offset, it is in the workflow's zone."""
+    stubs: Mapping[str, Any]
+    """By node name: a function to run in place of its job, a result, or an exception to raise."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -85,13 +95,18 @@ class Execution:
         paused: bool = False,
         **options: Unpack[Options],
     ) -> None:
+        if stubs := options.get("stubs"):
+            plan = with_stubs(plan, stubs)
         _refuse_operators(plan)
         if saved := options.get("resume"):
             self.report = outcome.for_retry(plan, saved)
         else:
             self.report = outcome.new_report(plan, initial_context(init_params))
             self.report.init_params = init_text(init_params)
+        outcome.add_params(self.report, plan, _fire_time(plan, self.report, options.get("fire_time")))
         self.note_secrets(self.report.context)
+        self.context_variables = copy_context()
+        """The caller's. Each job runs in a copy."""
         self.listeners = list(options.get("listeners", ()))
         self.halted = self.cancelled_jobs = False
         """The latter tells whether a job was stopped or ran out of time. Its thread may still be at work."""
@@ -141,6 +156,9 @@ class Execution:
             pool = step.pool or (("processes", os.cpu_count() or 1) if job.process else None)
             setup = self._setups[key] = JobSetup(step, job, pool and self._pools.setdefault(pool[0], Pool(*pool)))
         return setup
+
+    def items_run(self, owner: WorkflowRun, step: Step, report: Report, on_end: Callable[[], None]) -> WorkflowRun:
+        return ItemsRun(owner, step, report, on_end)
 
     def note_secrets(self, entries: Mapping[str, str]) -> None:
         """Have the passwords among some entries of the context hidden wherever a job repeats them."""
@@ -199,22 +217,27 @@ def _run_loop(loop: AbstractEventLoop) -> None:
     loop.close()
 
 
+def _fire_time(plan: Plan, report: Report, given: datetime | str | None) -> FireTime:
+    zone = plan.workflow.timezone or report.timezone
+    return FireTime(report.fire_time or (seconds_of(given, zone) if given else time()), zone)
+
+
 def _refuse_operators(plan: Plan) -> None:
     if plan.first_operator:
         owner, step = plan.first_operator
         raise BadInput(
             f"{owner.path}: node {step.id} ({step.name}): its job is an Airflow operator, which needs a task of its "
-            "own. Run this workflow on Airflow, or make the job a Python function"
+            "own. Run this workflow on Airflow, or give the node a stub"
         )
 
 
-def _plan_of(workflow: Plan | str | os.PathLike[str]) -> Plan:
-    return workflow if isinstance(workflow, Plan) else load(os.fspath(workflow))
+def _plan_of(workflow: Plan | str | os.PathLike[str], options: Options) -> Plan:
+    return workflow if isinstance(workflow, Plan) else load(os.fspath(workflow), stubbed=options.get("stubs", ()))
 
 
 def run(workflow: Plan | str | os.PathLike[str], init_params: object = None, **options: Unpack[Options]) -> Report:
     """Run a plan or a workflow file to its end. A failed workflow is a report, not an exception."""
-    execution = Execution(_plan_of(workflow), init_params, **options)
+    execution = Execution(_plan_of(workflow, options), init_params, **options)
     try:
         execution.wait()
     except BaseException as error:
@@ -234,7 +257,7 @@ async def run_async(
     from concurrent.futures import ThreadPoolExecutor
 
     loop = asyncio.get_running_loop()
-    execution = Execution(_plan_of(workflow), init_params, loop, **options)
+    execution = Execution(_plan_of(workflow, options), init_params, loop, **options)
     # Not the loop's default executor, which many runs at once would fill while their jobs need it.
     waiter = ThreadPoolExecutor(1)
     ended = loop.run_in_executor(waiter, execution.wait)

@@ -42,9 +42,8 @@ class JobAttempt:
 
     def __init__(self, run: WorkflowRun, step: Step, setup: JobSetup, number: int) -> None:
         self.run, self.step, self.setup, self.number = run, step, setup, number
-        self.ctx = JobContext(
-            step.params, run.context.view, self._upstream, self._progress, run.report.run_key, (*run.path, step.id)
-        )
+        context, path = run.context_of(step), (*run.path, step.id)
+        self.ctx = JobContext(step.params, context, self._upstream, self._progress, run.run_key, path, run.fire_time)
         self._undecided = [True]
         """Whoever pops this first, the job as it returns or `cancel`, says how the attempt ends."""
 
@@ -62,7 +61,8 @@ class JobAttempt:
                 setup.time_limit, partial(self.cancel, calling.timed_out(setup.time_limit))
             )
         try:
-            result = calling.call(setup.function or setup.load(), ctx, setup.tries)
+            variables = self.run.execution.context_variables.copy()
+            result = variables.run(calling.call, setup.function or setup.load(), ctx, setup.tries)
         except BaseException as raised:
             error = raised
         try:
@@ -86,7 +86,8 @@ class JobAttempt:
             coroutine.close()
             return self._end()
         self._undecided.append(True)
-        self._future = run_coroutine_threadsafe(coroutine, self.run.execution.event_loop())
+        execution = self.run.execution
+        self._future = execution.context_variables.run(run_coroutine_threadsafe, coroutine, execution.event_loop())
         self._future.add_done_callback(lambda future: self.run.threads.post(partial(self._awaited, future)))
 
     def _awaited(self, future: Future[Any]) -> None:
@@ -141,7 +142,7 @@ class JobAttempt:
             del self.ctx  # It points back here, and a cycle for each node would keep the collector busy.
 
     def _upstream(self) -> Upstream:
-        return Upstream(self.run.find_upstream, self.step.id)
+        return self.run.upstream_of(self.step)
 
     def _progress(self, fraction: float, message: str) -> None:
         if self._undecided:

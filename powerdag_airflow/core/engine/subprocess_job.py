@@ -31,7 +31,7 @@ def in_subprocess(step: Step) -> calling.Function:
                 ctx.on_cancel(process.kill)
                 ours.send(sys.path)
                 ours.send_bytes(job)
-                ours.send((ctx.job_params, dict(ctx.workflow_context), ctx.upstream, ctx.run_key))
+                ours.send((ctx.job_params, dict(ctx.workflow_context), ctx.upstream, ctx.run_key, ctx.fired))
                 while (message := ours.recv())[0] == "progress":
                     ctx.progress(*message[1:])
             except (EOFError, OSError):
@@ -55,9 +55,9 @@ def _serve(pipe: Connection) -> None:
 
     sys.path[:] = pipe.recv()
     job = pipe.recv()
-    params, context, upstream, key = pipe.recv()
+    params, context, upstream, key, fired = pipe.recv()
     threading.Thread(target=_end_with_parent, args=[pipe], daemon=True).start()
-    ctx = JobContext(params, context, upstream, lambda *progress: pipe.send(("progress", *progress)), key)
+    ctx = JobContext(params, context, upstream, lambda *progress: pipe.send(("progress", *progress)), key, (), fired)
     failure: type[PowerDagError] | None = None
     try:
         function = job if callable(job) else processors.load(Job.model_validate(job[0]), job[1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from time import time
 from typing import TYPE_CHECKING, Any
@@ -11,17 +11,20 @@ from powerdag_airflow.core import decisions, masking
 from powerdag_airflow.core.engine import calling
 from powerdag_airflow.core.engine.job_attempt import JobAttempt
 from powerdag_airflow.core.engine.timers import Timer
-from powerdag_airflow.core.errors import JobFailed, JobSkipped
+from powerdag_airflow.core.errors import BadInput, JobFailed, JobSkipped
+from powerdag_airflow.core.fire_time import FireTime
 from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.processors import interpolation
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import (
     Context,
     Plan,
-    Progress,
     Step,
     Upstream,
     blocks,
     context,
+    handlers,
+    items,
     outcome,
     records,
     task_id,
@@ -45,7 +48,8 @@ class WorkflowRun:
         self.threads, self.timers = execution.threads, execution.timers
         self.context = Context(report.context)
         self._on_end = on_end
-        self._progress = Progress(plan.graph)
+        self.run_key, self.fire_time = report.run_key, FireTime(report.fire_time or 0, report.timezone)
+        self._progress = handlers.progress_of(plan.graph, report.nodes)
         self._nodes = report.nodes
         self._order = max((node.order for node in report.nodes.values()), default=0)
         self._active: dict[int, JobAttempt | WorkflowRun | Timer | None] = {}
@@ -60,7 +64,7 @@ class WorkflowRun:
         report.status, report.start = RUNNING, report.start or time()
         if limit:
             self._timer = self.timers.later(limit, partial(self.stop, FAILED, calling.timed_out(limit)))
-        self._release(self.plan.graph.roots.copy(), time())
+        self._release(self._progress.roots.copy(), time())
 
     def stop(self, status: Status = Status.STOPPED, reason: str = STOPPED) -> None:
         if self.report.status is not RUNNING or self._stopped:
@@ -77,36 +81,49 @@ class WorkflowRun:
         self._release([], time())
 
     def _release(self, queue: list[int], now: float) -> None:
-        """Settle the nodes that take no time first, as PowerJob does: a failed decision holds back its siblings."""
+        """Goes on from nodes that are ready, or have just ended."""
+        while True:
+            starting, held_back = self._settle(queue, now), []
+            if self._halted:
+                held_back = [step.id for step in starting if self._is_held_back(step.id)] + self._drop_queued()
+                starting = [step for step in starting if not self._is_held_back(step.id)]
+            for step in starting:
+                if step.is_job:
+                    self._start_job(step, 1)
+                else:
+                    self._start_inner(step)
+            if not held_back:
+                break
+            queue = [ready for node_id in held_back for ready in self._progress.blocked(node_id)]
+        if not self._active:
+            self._finish()
+
+    def _settle(self, queue: list[int], now: float) -> list[Step]:
+        """Settles the nodes that take no time, and returns the rest. So a failed decision holds back its siblings."""
         steps, nodes, progress = self.plan.steps, self._nodes, self._progress
         starting = []
-        for node_id in queue:
-            if self._halted:
-                break
+        for node_id in () if self._stopped else queue:
             step, node = steps[node_id], nodes[node_id]
-            if node.status is WAITING:
+            if node.status is WAITING and not (self._halted and self._is_held_back(node_id)):
                 node.ready = now
                 if step.is_job or not self._settle_at_once(step, node):
                     starting.append(step)
                     continue
             if node.status is Status.CANCELED:
                 queue += progress.skipped(node_id)
-            elif not blocks(step.node, node.status):
+            elif node.status is WAITING or blocks(step.node, node.status):
+                queue += progress.blocked(node_id)
+            else:
                 queue += progress.passed(node_id, outcome.answer(step.node, node))
         while progress.cancelled:
             node_id = progress.cancelled.pop()
             if nodes[node_id].status is WAITING:
                 self._record(steps[node_id], Status.CANCELED, None, None)
-        if self._halted:
-            self._drop_queued()
-        else:
-            for step in starting:
-                if step.child:
-                    self._start_child(step, step.child)
-                else:
-                    self._start_job(step, 1)
-        if not self._active:
-            self._finish()
+        return starting
+
+    def _is_held_back(self, node_id: int) -> bool:
+        """Once the run has halted. A failure lets handlers start, and a stop does not."""
+        return bool(self._stopped) or self.execution.halted or node_id not in self.plan.graph.handlers
 
     def _settle_at_once(self, step: Step, node: NodeReport) -> bool:
         """False for a node that takes time."""
@@ -125,7 +142,7 @@ class WorkflowRun:
         workflow = self.plan.workflow
         language = step.node.language or workflow.language
         try:
-            upstream = Upstream(self.find_upstream, step.id)
+            upstream = self.upstream_of(step)
             answer = decisions.decide(step.params, language, self.context.view, upstream, workflow.timezone or None)
         except JobFailed as error:
             self._record(step, FAILED, calling.failure_text(error, self.secrets_of(step)), time())
@@ -155,15 +172,18 @@ class WorkflowRun:
         self._start_job(step, number, admitted=True)
         return True
 
-    def _drop_queued(self) -> None:
+    def _drop_queued(self) -> list[int]:
         """A job that still waits for its pool has not started, so it never does. One between attempts has."""
-        for node_id in [node_id for node_id, doing in self._active.items() if doing is None]:
+        dropped = []
+        for node_id in [each for each, doing in self._active.items() if doing is None and self._is_held_back(each)]:
             node = self._nodes[node_id]
             node.message = ""
             if node.status is WAITING:
                 del self._active[node_id]
+                dropped.append(node_id)
             elif self._stopped:
                 self._record(self.plan.steps[node_id], Status.STOPPED, self._stopped[1], time())
+        return dropped
 
     def attempt_ended(self, attempt: JobAttempt) -> None:
         step, result, error, now = attempt.step, attempt.result, attempt.error, time()
@@ -214,25 +234,57 @@ class WorkflowRun:
         self.execution.note_secrets(appended)
         return None
 
-    def _start_child(self, step: Step, plan: Plan) -> None:
+    def _start_inner(self, step: Step) -> None:
+        """A node with a report inside its own: a child's, or its items'."""
         node = self._nodes[step.id]
-        child = node.child = node.child or outcome.new_report(plan, dict(self.context.values))
+        # Queued, so that children which take no time do not recurse.
+        ended = partial(self.threads.changes.append, partial(self._inner_ended, step))
+        try:
+            run = self._items_run(step, node, ended) if step.node.for_each else self._child_run(step, node, ended)
+        except (JobFailed, BadInput) as error:
+            self._begin(step, node)
+            self._active[step.id] = None
+            failure = calling.failure_text(error, self.secrets_of(step))
+            return self.threads.changes.append(partial(self._fail_inner, step, failure))
+        node.child, self._active[step.id] = run.report, run
         self._begin(step, node)
+        run.start(None if step.node.for_each else calling.shortest(step.node.time_limit, run.plan.workflow.time_limit))
 
-        def ended() -> None:
-            flows_back = child.status is SUCCEED and not step.node.isolate_context
-            appended = context.appended_by(plan.graph, child) if flows_back else None
+    def _items_run(self, step: Step, node: NodeReport, ended: Callable[[], None]) -> WorkflowRun:
+        assert step.node.for_each
+        report = node.child
+        if report is None:
+            listed = items.listed(step.node.for_each.items, self.context_of(step), self.upstream_of(step))
+            report = items.new_report(self.plan.dag_id, step.name, step.node.for_each.items, listed)
+        return self.execution.items_run(self, step, report, ended)
+
+    def _child_run(self, step: Step, node: NodeReport, ended: Callable[[], None]) -> WorkflowRun:
+        plan, seen = step.child, self.context_of(step)
+        assert plan
+        report = node.child or outcome.new_report(plan, {**seen, **interpolation.child_params(step.node.params, seen)})
+        outcome.add_params(report, plan, self.fire_time._replace(zone=plan.workflow.timezone or self.fire_time.zone))
+        if step.node.params or plan.workflow.params:
+            self.execution.note_secrets(report.initial_context)
+        return WorkflowRun(self.execution, plan, report, (*self.path, step.id), ended)
+
+    def _fail_inner(self, step: Step, failure: str) -> None:
+        if step.id in self._active:
+            self._pass_on(step, FAILED, failure, time(), None)
+
+    def _inner_ended(self, step: Step) -> None:
+        node, run = self._nodes[step.id], self._active[step.id]
+        assert isinstance(run, WorkflowRun)
+        inner, result, appended = run.report, run.report.result, None
+        if inner.status is SUCCEED and step.node.for_each:
+            result = [item.result for item in inner.nodes.values()]
+            hides = any(item.unmasked is not None for item in inner.nodes.values())
+            node.unmasked = [item.true_result for item in inner.nodes.values()] if hides else None
+        elif inner.status is SUCCEED:
+            appended = None if step.node.isolate_context else context.appended_by(run.plan.graph, inner)
             if appended and (refusal := self._merge(appended)):
                 return self._pass_on(step, FAILED, str(refusal), time(), None)
-            node.unmasked = outcome.unmasked_result(child, plan.graph.nodes) if child.status is SUCCEED else None
-            self._pass_on(step, child.status, child.result, time(), appended or None)
-
-        # Queued, so that children which take no time do not recurse.
-        run = WorkflowRun(
-            self.execution, plan, child, (*self.path, step.id), partial(self.threads.changes.append, ended)
-        )
-        self._active[step.id] = run
-        run.start(calling.shortest(step.node.time_limit, plan.workflow.time_limit))
+            node.unmasked = outcome.unmasked_result(inner, run.plan.graph.nodes)
+        self._pass_on(step, inner.status, result, time(), appended or None)
 
     def _pass_on(self, step: Step, status: Status, result: Any, now: float, appended: dict[str, str] | None) -> None:
         self._record(step, status, result, now, appended)
@@ -262,18 +314,31 @@ class WorkflowRun:
             return
         if self._timer:
             self._timer.cancel()
-        outcome.conclude(report, self.plan.graph.nodes)
+        self._conclude()
         if self._stopped and report.status is not SUCCEED:
             report.status, report.result = self._stopped
         report.end = time()
         self._on_end()
 
-    def find_upstream(self, node_id: int) -> Found:
-        """Called from any thread: the nodes that it reads have ended."""
+    def _conclude(self) -> None:
+        outcome.conclude(self.report, self.plan.graph.nodes)
+
+    def context_of(self, step: Step) -> Mapping[str, str]:
+        return self.context.view
+
+    def upstream_of(self, step: Step) -> Upstream:
+        """Read from any thread: the nodes that it reads are at rest."""
+        return Upstream(self._find_results, step.id, self._find_statuses)
+
+    def _find_results(self, node_id: int) -> Found:
         for parent in self.plan.graph.parents[node_id]:
             step, node = self.plan.steps[parent], self._nodes[parent]
-            if step.node.enable and node.status is not Status.CANCELED:
+            if step.node.enable and node.status in (SUCCEED, FAILED):
                 yield task_id(parent), step.name, node.true_result
+
+    def _find_statuses(self, node_id: int) -> Found:
+        for parent in self.plan.graph.parents[node_id]:
+            yield task_id(parent), self.plan.steps[parent].name, str(self._nodes[parent].status)
 
     def progressed(self, node_id: int, fraction: float, message: str) -> None:
         """Called from a job's thread, perhaps in a tight loop, so listeners hear of it a few times a second."""

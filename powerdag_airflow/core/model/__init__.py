@@ -9,7 +9,7 @@ from powerdag_airflow.core.model.fields import (
     TimeExpressionType,
     compact,
 )
-from powerdag_airflow.core.model.workflow import DeclaredGraph, Defaults, Edge, Job, LifeCycle, Node, Workflow
+from powerdag_airflow.core.model.workflow import DeclaredGraph, Defaults, Edge, ForEach, Job, LifeCycle, Node, Workflow
 
 __all__ = [
     "DeclaredGraph",
@@ -17,6 +17,7 @@ __all__ = [
     "DispatchStrategy",
     "Edge",
     "ExecuteType",
+    "ForEach",
     "Job",
     "LifeCycle",
     "Node",

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from powerdag_airflow.core.model.assets import Assets, StartOn
 from powerdag_airflow.core.model.fields import (
@@ -25,9 +25,11 @@ from powerdag_airflow.core.model.settings import LARGEST_INTEGER, Size
 Language = Annotated[Literal["groovy", "javascript", "jmespath"], AnyCase]
 Execution = Annotated[Literal["tasks", "fused"], AnyCase]
 Place = Annotated[Literal["airflow", "workers", "server"], AnyCase]
+RunWhen = Annotated[Literal["succeeded", "always", "failed"], AnyCase]
 Settings = dict[str, Any]
 Embedded = Annotated[dict[str, Any], MaybeJsonText]
 
+LARGEST_DURATION = 365_000 * 86_400_000
 GRAPH_KEYS = ("peworkflowdag", "dag", "pedag")
 
 
@@ -109,6 +111,14 @@ class Job(JobOrWorkflow):
     standalone: Flag = False  # The planner fills in the node's.
 
 
+class ForEach(FileModel):
+    model_config = ConfigDict(extra="forbid")
+
+    items: str
+    key: str = Field(default="item", alias="as")
+    max_parallel: int = Field(default=0, ge=0, le=LARGEST_INTEGER)
+
+
 class Node(FileModel):
     ignored = frozenset({"status", "result", "instanceId", "disableByControlNode", "startTime", "finishedTime"})
 
@@ -126,6 +136,9 @@ class Node(FileModel):
     isolate_context: Flag = False
     standalone: Flag = False
     time_limit: int = 0
+    run_when: RunWhen = "succeeded"
+    for_each: ForEach | None = None
+    params: Settings | None = None
     outlets: Assets = ()
     airflow: Settings | None = None
 
@@ -160,6 +173,8 @@ class Workflow(JobOrWorkflow):
     time_limit: int = 0
     pools: dict[str, Size] = {}
     alarms: tuple[Settings, ...] = ()
+    late_after: int = Field(default=0, le=LARGEST_DURATION)
+    params: Settings = {}
     start_on: StartOn = None
 
     @classmethod
@@ -175,6 +190,7 @@ class Defaults(FileModel):
     execution: Execution | None = None
     alarms: tuple[Settings, ...] | None = None
     pools: dict[str, Size] | None = None
+    params: Settings | None = None
     airflow: Settings | None = None
     run_on: Place | None = None
     app_name: Text | None = None

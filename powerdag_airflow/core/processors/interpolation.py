@@ -13,7 +13,9 @@ from typing import Any, NoReturn
 
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model import compact
 from powerdag_airflow.core.processors.parameters import text_of
+from powerdag_airflow.core.values import map_text
 
 Context = Mapping[str, str]
 
@@ -21,6 +23,7 @@ _KEY = r"[^\W\d][\w.-]{0,255}"
 PATTERN = rf"(?:\$\{{{_KEY}\}}|\{{\{{ {{0,4}}{_KEY} {{0,4}}\}}\}})"
 PLACEHOLDER = re.compile(PATTERN)
 _IN_JSON = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"?|{PATTERN}', re.DOTALL)
+_UNFILLED = 'is sent as typed; to fill it from the context, give the job "interpolate": true'
 
 
 def key_of(placeholder: str) -> str:
@@ -45,14 +48,20 @@ def fill(template: str, context: Context, encode: Callable[[str], str] = str) ->
     return PLACEHOLDER.sub(lambda match: encode(value_of(match[0], context)), template)
 
 
+def child_params(declared: Mapping[str, Any] | None, context: Context) -> dict[str, str]:
+    """What a nested node's "params" add to its child's context. Raises JobFailed."""
+    given = ((key, value) for key, value in (declared or {}).items() if value is not None)
+    return {key: compact(map_text(value, lambda text: fill(text, context))) for key, value in given}
+
+
 def unfilled_warnings(parameter: str, text: str) -> list[str]:
-    """For a job without "interpolate": a warning if this parameter seems to expect a context value."""
-    found = PLACEHOLDER.search(text)
-    if not found:
-        return []
-    return [
-        f'{found[0]} in "{parameter}" is sent as typed; to fill it from the context, give the job "interpolate": true'
-    ]
+    """For a job without "interpolate": a warning for each context value that this parameter seems to expect."""
+    return [f'{found} in "{parameter}" {_UNFILLED}' for found in dict.fromkeys(PLACEHOLDER.findall(text))]
+
+
+def unfilled_key(warning: str) -> str | None:
+    """The context key that one of those warnings is about."""
+    return key_of(warning.partition(' in "')[0]).partition(".")[0] if warning.endswith(_UNFILLED) else None
 
 
 def is_json(text: str) -> bool:

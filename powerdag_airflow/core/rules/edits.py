@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Protocol
 
-from powerdag_airflow.core.report import NodeReport, Status
+from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules.graph import Graph
 from powerdag_airflow.core.rules.progress import blocks
 
@@ -23,8 +23,8 @@ class Shape(Protocol):
     @property
     def definitions(self) -> Mapping[int, str]: ...
 
-    def inside(self, node_id: int) -> Shape | None:
-        """The child of a nested node, if the node's own record holds the child's."""
+    def inside(self, node_id: int, child: Report) -> Shape | None:
+        """What the report inside a node's record is about: a nested node's child, or a for-each node's items."""
 
 
 def digest(text: str) -> str:
@@ -52,7 +52,7 @@ def conflict(shape: Shape, nodes: Mapping[int, NodeReport]) -> str | None:
     for node_id, record in nodes.items():
         if edit := _edit_of(shape, node_id, record):
             return f"node {node_id} ({record.name}) is {record.status} in that run, and {edit}"
-        inside = record.child and node_id in shape.graph.nodes and shape.inside(node_id)
+        inside = record.child and node_id in shape.graph.nodes and shape.inside(node_id, record.child)
         resumes = record.status is not Status.SUCCEED and same_work(
             record.definition, shape.definitions.get(node_id, "")
         )
@@ -65,6 +65,9 @@ def _edit_of(shape: Shape, node_id: int, record: NodeReport) -> str | None:
     ran = any(not attempt.withdrawn for attempt in record.attempts)
     if node_id not in shape.graph.nodes:
         return "is no longer in the workflow" if ran else None
+    for_each = shape.graph.nodes[node_id].for_each
+    if record.child and record.child.for_each not in ("", for_each and for_each.items):
+        return 'the "items" of its "forEach" have changed'
     then, now = record.definition, shape.definitions.get(node_id, "")
     # A node that is yet to run, or to run again, is there to be mended.
     if record.status is Status.WAITING or blocks(shape.graph.nodes[node_id], record.status) or not (then and now):

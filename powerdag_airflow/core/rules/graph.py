@@ -36,6 +36,18 @@ class Graph:
         self.roots = [node_id for node_id, parents in self.parents.items() if not parents]
         self.order = self._sort()
         """Every node after its predecessors."""
+        self.handlers = {node_id for node_id, node in self.nodes.items() if node.run_when != "succeeded"}
+        """The nodes that may start after a failure; see handlers.py."""
+
+    @staticmethod
+    def of_items(node: Node, count: int) -> "Graph":
+        """The items of a for-each node: each is that node again, numbered from 0, with no edges."""
+        graph = Graph((), ())
+        graph.roots = graph.order = list(range(count))
+        plain = {"for_each": None, "run_when": "succeeded", "skip_when_failed": False}
+        graph.nodes = dict.fromkeys(graph.order, node.model_copy(update=plain))
+        graph.parents = graph.children = {index: [] for index in graph.order}
+        return graph
 
     def above(self, node_id: int) -> set[int]:
         """A node's ancestors."""

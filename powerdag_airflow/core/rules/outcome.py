@@ -8,9 +8,10 @@ from typing import Any
 
 from powerdag_airflow.core import sealing
 from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.core.fire_time import FireTime
 from powerdag_airflow.core.model import Node, NodeType
 from powerdag_airflow.core.report import NodeReport, Report, Status
-from powerdag_airflow.core.rules import edits, records
+from powerdag_airflow.core.rules import edits, handlers, params, records
 from powerdag_airflow.core.rules.plan import Plan
 from powerdag_airflow.core.rules.progress import JOB_FAILED, NOTHING_ENABLED, STOPPED, blocks, tolerant
 
@@ -26,6 +27,14 @@ def new_report(plan: Plan, context: dict[str, str], run_key: str = "") -> Report
     }
     key = run_key or uuid.uuid4().hex
     return Report(context=context, nodes=nodes, initial_context=dict(context), dag_id=plan.dag_id, run_key=key)
+
+
+def add_params(report: Report, plan: Plan, fire_time: FireTime) -> None:
+    """Before any node starts. A retry keeps the values that it has. Raises BadInput."""
+    report.fire_time, report.timezone = fire_time
+    if plan.workflow.params:
+        added = params.defaults(plan.workflow.params, report.initial_context, fire_time)
+        report.initial_context, report.context = report.initial_context | added, added | report.context
 
 
 def answer(node: Node, record: NodeReport) -> bool | None:
@@ -109,15 +118,29 @@ def _reopened(plan: Plan, report: Report) -> Report:
     report.status, report.result, report.failed_node, report.end = Status.WAITING, None, None, None
     report.run_key = report.run_key or uuid.uuid4().hex
     report.nodes = {node_id: report.nodes.get(node_id) or NodeReport() for node_id in plan.steps}
+    retried = {
+        node_id
+        for node_id, node in report.nodes.items()
+        if node.status is Status.WAITING or blocks(plan.graph.nodes[node_id], node.status)
+    }
+    for node_id in handlers.outdated(plan.graph, report.nodes, retried):
+        records.reopen(report.nodes[node_id])
+        report.nodes[node_id].child = None
     for node_id, step in plan.steps.items():
         node, definition = report.nodes[node_id], plan.definitions[node_id]
         not_taken = node.status is Status.CANCELED and not records.skipped_itself(node)
-        if node.status is Status.WAITING or not_taken or blocks(step.node, node.status):
+        if node.status is Status.WAITING or not_taken or node_id in retried:
             records.reopen(node)
-            same_child = edits.same_work(node.definition, definition)
-            node.child = _reopened(step.child, node.child) if step.child and node.child and same_child else None
+            child, inside = node.child, plan.inside(node_id, node.child) if node.child else None
+            # An item has no definition of its own to tell another child by.
+            same = edits.same_work(node.definition, definition) if definition else _is_of(child, inside)
+            node.child = _reopened(inside, child) if child and inside and (same or child.for_each) else None
         node.name, node.definition = step.name, definition
     return report
+
+
+def _is_of(report: Report | None, plan: Plan | None) -> bool:
+    return bool(report and plan and report.dag_id == plan.dag_id)
 
 
 def check_markable(node: Node, status: Status) -> None:
@@ -137,7 +160,7 @@ def mark_success(shape: edits.Shape, report: Report, path: Sequence[int]) -> Nod
     if not node or not record:
         raise NotFound(f"{report.dag_id} has no node {path[0]}")
     if len(path) > 1:
-        if not (record.child and (inside := shape.inside(path[0]))):
+        if not (record.child and (inside := shape.inside(path[0], record.child))):
             raise NotFound(f"node {path[0]} of {report.dag_id} has started no child")
         return mark_success(inside, record.child, path[1:])
     check_markable(node, record.status)

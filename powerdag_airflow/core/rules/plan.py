@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, Node, ProcessorType, Workflow
 from powerdag_airflow.core.model.assets import AssetName
-from powerdag_airflow.core.rules import edits
+from powerdag_airflow.core.report import Report
+from powerdag_airflow.core.rules import edits, items
 from powerdag_airflow.core.rules.graph import Graph
 
 TOO_DEEP = f"workflows are nested deeper than the limit of {limits.WORKFLOW_NESTING} levels"
@@ -29,6 +30,7 @@ class Step:
     node: Node
     name: str
     params: str = ""
+    """A job's parameters, a decision's script, or a nested node's "params" as JSON."""
     job: Job | None = None
     child: Plan | None = None
     folders: tuple[Path, ...] = ()
@@ -41,11 +43,12 @@ class Step:
     """The assets that its success updates: the node's, its job's and its operator's."""
     id: int = field(init=False)
     is_job: bool = field(init=False)
-    """Whether it is an enabled job. The engine reads these two for every node, and a model's fields are slow."""
+    """Whether it is an enabled job with no "forEach". The engine reads these two often, and a model is slow."""
 
     def __post_init__(self) -> None:
-        self.id, self.is_job = self.node.node_id, self.job is not None and self.node.enable
-        self.outlets = (*self.node.outlets, *self.outlets) if self.node.enable else ()
+        self.id = self.node.node_id
+        self.is_job = self.job is not None and self.node.enable and not self.node.for_each
+        self.outlets = tuple(dict.fromkeys((*self.node.outlets, *self.outlets))) if self.node.enable else ()
 
     def secrets(self) -> set[str]:
         """The passwords in its parameters, and in its job's script where that is in `processorInfo`."""
@@ -59,7 +62,10 @@ class Step:
         if not self.node.enable:
             return ""
         what = self.child.dag_id if self.child else self.job.processor_info if self.job else "decision"
-        return masking.mask(f"{what}\n{self.params}", self.secrets(), connections=False)
+        text, node = f"{what}\n{self.params}", self.node
+        text += f"\n{node.for_each.key} in {node.for_each.items}" if node.for_each else ""
+        text += f"\n{node.run_when}" if node.run_when != "succeeded" else ""
+        return masking.mask(text, self.secrets(), connections=False)
 
     @property
     def fused(self) -> bool:
@@ -92,23 +98,38 @@ class Plan:
     @cached_property
     def first_operator(self) -> tuple[Plan, Step] | None:
         """A job, here or in a child, that is an Airflow operator."""
-        jobs = ((plan, step) for plan in self.family() for step in plan.steps.values() if step.is_job)
+        jobs = ((plan, step) for plan in self.family() for step in plan.steps.values() if step.node.enable)
         return next((each for each in jobs if each[1].job and each[1].job.processor_type is _OPERATOR), None)
 
     @cached_property
     def definitions(self) -> dict[int, str]:
         """What tells, for each node, whether a later edit has touched it."""
-        alike = {(id(step.job), step.params, step.child, step.node.enable): step for step in self.steps.values()}
-        work = {key: edits.digest(step.work()) for key, step in alike.items()}
-        return {
-            node_id: edits.definition(
-                work[id(step.job), step.params, step.child, step.node.enable], self.graph, node_id
-            )
-            for node_id, step in self.steps.items()
-        }
+        work: dict[object, str] = {}
+        definitions = {}
+        for node_id, step in self.steps.items():
+            node = step.node
+            alike = id(step.job), step.params, step.child, node.enable, node.for_each, node.run_when
+            if alike not in work:
+                work[alike] = edits.digest(step.work())
+            definitions[node_id] = edits.definition(work[alike], self.graph, node_id)
+        return definitions
 
-    def inside(self, node_id: int) -> Plan | None:
-        return self.steps[node_id].child
+    def inside(self, node_id: int, child: Report) -> Plan | None:
+        step = self.steps[node_id]
+        if step.node.for_each:
+            return self.of_items(step, len(child.items)) if child.for_each else None
+        return None if child.for_each else step.child
+
+    def of_items(self, step: Step, count: int) -> Plan:
+        """What a for-each node runs. One item's failure holds no other back."""
+        graph, steps = Graph.of_items(step.node, count), {}
+        for index, node in graph.nodes.items():
+            steps[index] = replace(step, node=node, name=items.name_of(step.name, index))
+            steps[index].id = index
+        workflow = self.workflow.model_copy(update={"continue_on_failure": True, "params": {}})
+        plan = Plan(self.dag_id, self.path, workflow, graph, steps)
+        plan.definitions = dict.fromkeys(steps, "")  # A job that is mended leaves the items that had succeeded.
+        return plan
 
     def secrets(self) -> set[str]:
         return {secret for plan in self.family() for step in plan.steps.values() for secret in step.secrets()}

@@ -24,10 +24,11 @@ def blocks(node: Node, status: Status) -> bool:
 
 
 class Progress:
-    """Starts with the graph's roots ready. Passing a node touches only its neighbours."""
+    """Starts with `roots` ready. Passing a node touches only its neighbours."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._children = graph, graph.children
+        self.roots = graph.roots
         self._open = graph.in_degrees.copy()
         """How many edges into each node are not settled yet."""
         self._disabled: dict[int, int] = {}
@@ -50,6 +51,10 @@ class Progress:
     def skipped(self, node_id: int) -> list[int]:
         """Disable the edges out of a ready node that was cancelled, and return the nodes that are ready now."""
         return self._disable(self._children[node_id].copy())
+
+    def blocked(self, node_id: int) -> list[int]:
+        """Of a ready node that failed the workflow, or will not start. In PowerJob nothing comes after that."""
+        return []
 
     def _disable(self, targets: list[int]) -> list[int]:
         """Disable one edge into each, and those out of every node that this cancels. Returns what becomes ready."""

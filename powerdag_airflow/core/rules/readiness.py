@@ -4,22 +4,26 @@ The engine in process starts each node the moment it is ready. Airflow starts it
 its release: the order at which PowerJob would have started it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.core.report import NodeReport, Status
 from powerdag_airflow.core.rules.graph import Graph
+from powerdag_airflow.core.rules.handlers import progress_of
 from powerdag_airflow.core.rules.outcome import answer
-from powerdag_airflow.core.rules.progress import Progress, blocks, tolerant
+from powerdag_airflow.core.rules.progress import blocks, tolerant
 
 
 class Readiness:
-    """`resumed` is the order at which the run was last retried in place."""
+    """`resumed` is the order at which the run was last retried in place. The tasks of `given_up` are over."""
 
-    def __init__(self, graph: Graph, nodes: Mapping[int, NodeReport], resumed: int = 0) -> None:
+    def __init__(
+        self, graph: Graph, nodes: Mapping[int, NodeReport], resumed: int = 0, given_up: Collection[int] = ()
+    ) -> None:
         self._graph, self._nodes, self._resumed = graph, nodes, resumed
         self._unpassed: set[int] = set()
-        progress, reached = Progress(graph), list(graph.roots)
+        self._at_rest: set[int] = set()
+        progress, reached = progress_of(graph, nodes), list(graph.roots)
         for node_id in reached:
             if nodes[node_id].status is Status.CANCELED:
                 reached += progress.skipped(node_id)
@@ -27,6 +31,11 @@ class Readiness:
                 reached += progress.passed(node_id, answer(graph.nodes[node_id], nodes[node_id]))
             else:
                 self._unpassed.add(node_id)
+                if nodes[node_id].status is Status.FAILED or (
+                    node_id in given_up and nodes[node_id].status is not Status.STOPPED
+                ):
+                    self._at_rest.add(node_id)
+                    reached += progress.blocked(node_id)
         self._reached = set(reached)
         self.cancelled = set(progress.cancelled)
         """The nodes with no live edge left."""
@@ -41,10 +50,11 @@ class Readiness:
         return record.status is Status.SUCCEED or (record.status is Status.FAILED and tolerant(node))
 
     def awaited(self, node_id: int) -> list[int]:
-        """The nodes above it that have to pass first."""
+        """The nodes above it that have to pass first or, for a handler, to come to rest."""
         if node_id in self._reached or node_id in self.cancelled:
             return []
-        return sorted(self._unpassed & self._graph.above(node_id))
+        awaited = self._unpassed - self._at_rest if node_id in self._graph.handlers else self._unpassed
+        return sorted(awaited & self._graph.above(node_id))
 
     def released(self, node_id: int) -> int:
         """The order at which the last job that it waited for ended. In PowerJob nothing but jobs takes any time."""
@@ -60,7 +70,7 @@ class Readiness:
 
     def halted_by(self, node_id: int, moment: int) -> int | None:
         """A node that had failed the workflow by the `moment` at which this one was due. One that has begun goes on."""
-        if self._nodes[node_id].attempts or not self._graph.nodes[node_id].enable:
+        if self._nodes[node_id].attempts or not self._graph.nodes[node_id].enable or node_id in self._graph.handlers:
             return None
         for other, node in self._graph.nodes.items():
             if blocks(node, self._nodes[other].status):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
+from operator import itemgetter
 from typing import Any
 
 from powerdag_airflow.core.errors import JobFailed
@@ -13,16 +14,23 @@ Found = Iterable[tuple[str, str, Any]]
 class Upstream(Mapping[str, Any]):
     """By task_id and by node name. Nothing is fetched until it is first read."""
 
-    __slots__ = ("_find", "_index", "_node")
+    __slots__ = ("_find", "_find_statuses", "_index", "_node")
 
-    def __init__(self, find: Callable[[Any], Found], node: Any) -> None:
-        self._find, self._node = find, node
+    def __init__(
+        self, find: Callable[[Any], Found], node: Any, find_statuses: Callable[[Any], Found] | None = None
+    ) -> None:
+        self._find, self._node, self._find_statuses = find, node, find_statuses
         self._index: tuple[dict[str, Any], dict[str, list[str]]] | None = None
 
     @property
     def by_task_id(self) -> dict[str, Any]:
         """Each result once, for a join that sums or lists them."""
         return self._load()[0]
+
+    @property
+    def status(self) -> "Upstream":
+        """The status of every predecessor, whether it ran or not, under the same names."""
+        return Upstream(self._find_statuses, self._node) if self._find_statuses else Upstream(list, [])
 
     @property
     def ambiguous(self) -> frozenset[str]:
@@ -60,6 +68,5 @@ class Upstream(Mapping[str, Any]):
         return repr(dict(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        results, keys = self._load()
-        names = {task: key for key, tasks in keys.items() for task in tasks}
-        return Upstream, (list, [(task, names[task], result) for task, result in results.items()])
+        statuses = list(self._find_statuses(self._node)) if self._find_statuses else []
+        return Upstream, (itemgetter(0), (list(self._find(self._node)), statuses), itemgetter(1))

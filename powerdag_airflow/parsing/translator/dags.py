@@ -7,12 +7,12 @@ from typing import Any
 from airflow.sdk import DAG, AssetAll, AssetAny, Param
 
 from powerdag_airflow.core.model import TimeExpressionType, Workflow
-from powerdag_airflow.core.model.settings import workflow_settings
-from powerdag_airflow.core.rules import Plan
+from powerdag_airflow.core.model.settings import TAG, workflow_settings
+from powerdag_airflow.core.rules import Plan, params
 from powerdag_airflow.operators.assets import as_assets
 from powerdag_airflow.parsing.translator import text
 from powerdag_airflow.parsing.translator.tasks import add_tasks
-from powerdag_airflow.runs.outline import TAG, outline_of
+from powerdag_airflow.runs.outline import outline_of
 
 NO_CAP = 1_000_000  # To Airflow, zero would mean that nothing starts.
 
@@ -40,14 +40,27 @@ def translate(plan: Plan, file: str = "") -> DAG:
         "is_paused_upon_creation": None if timetable and not workflow.start_on else False,
         "auto_register": False,
     }
+    if workflow.late_after > 0:
+        settings["deadline"] = _deadline(timedelta(milliseconds=workflow.late_after))
     if "doc_md" in given:
         given["doc_md"] += "\n"  # Airflow would open text that ends in ".md" as a file.
     given["tags"] = {TAG, *given.get("tags", ())}
     dag = DAG(plan.dag_id, **settings | given)
     first = add_tasks(dag, plan, task_defaults)
-    dag.params["initParams"] = init_params  # Only now, or Airflow would copy it twice for each task.
+    # Only now, or Airflow would copy them twice for each task.
+    for name, declared in workflow.params.items():
+        dag.params[name] = Param(**params.for_form(name, declared))
+    dag.params["initParams"] = init_params
     first.doc_json = json.dumps(outline_of(plan, file), ensure_ascii=False, separators=(",", ":"))
     return dag
+
+
+def _deadline(after: timedelta) -> Any:
+    from airflow.sdk import AsyncCallback, DeadlineAlert, DeadlineReference
+
+    from powerdag_airflow.triggers import late
+
+    return DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, after, AsyncCallback(late.note), name="lateAfter")
 
 
 def _with_assets(timetable: Any, workflow: Workflow) -> Any:

@@ -20,7 +20,7 @@ from powerdag_airflow.core.decisions.groovy.runtime.values import NUMBERS, TIMEZ
 from powerdag_airflow.core.decisions.groovy.syntax.nodes import Refused
 from powerdag_airflow.core.decisions.groovy.syntax.statements import parse
 from powerdag_airflow.core.decisions.groovy.traps import find_traps
-from powerdag_airflow.core.decisions.script import locate, not_an_answer, refusal
+from powerdag_airflow.core.decisions.script import locate, not_an_answer, refusal, statuses_of
 from powerdag_airflow.core.errors import JobFailed
 
 
@@ -42,6 +42,8 @@ class GroovyScript:
         binding = {"context": copy, "wfContext": copy}
         if self.program.reads_upstream:
             binding["upstream"] = Upstream(upstream)
+        if self.program.reads_status:
+            binding["status"] = Upstream(statuses_of(upstream))
         return Interpreter(self.program, binding).body(self.program.tree, {})
 
     def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool:

@@ -13,7 +13,7 @@ from powerdag_airflow.core.decisions.groovy.runtime.dispatch import getters, inv
 from powerdag_airflow.core.decisions.groovy.runtime.errors import Thrown, Unsupported
 from powerdag_airflow.core.decisions.groovy.syntax import nodes as n
 
-GIVEN = ("context", "wfContext", "upstream")
+GIVEN = ("context", "wfContext", "upstream", "status")
 PRINTERS = ("println", "print", "printf")
 _SCRIPT_METHODS = (*PRINTERS, "sprintf")
 _TAKE_A_REGEX = ("matches", "replaceAll", "replaceFirst", "split", "find", "findAll", "eachMatch")
@@ -42,7 +42,7 @@ class Program:
         self.classes: dict[int, Class] = {}
         self.static_owners: dict[int, tuple[Class, str]] = {}
         self.methods: dict[str, list[n.Method]] = {}
-        self.reads_upstream = False
+        self.reads_upstream = self.reads_status = False
         _Resolver(self).script()
 
 
@@ -234,6 +234,7 @@ class _Resolver:
             self.program.static_owners[id(node)] = member
         elif not self.class_named(node):
             self.program.reads_upstream |= name == "upstream"
+            self.program.reads_status |= name == "status"
             if name in ("this", "owner", "delegate", "binding", "out") or not self.delegated or self.imports.hint(name):
                 self.free.append((node, self.unknown(name)))
 

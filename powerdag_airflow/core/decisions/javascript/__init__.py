@@ -25,6 +25,7 @@ from powerdag_airflow.core.decisions.script import (
     TOO_SLOW,
     not_an_answer,
     refusal,
+    statuses_of,
 )
 from powerdag_airflow.core.errors import JobFailed
 
@@ -52,7 +53,11 @@ class JavascriptScript:
     def decide(self, context: Mapping[str, str], upstream: Mapping[str, object], timezone: str | None) -> bool:
         # Reading `upstream` fetches every predecessor's result.
         results = upstream if "upstream" in self.source else {}
-        inputs = {"context": dict(context), "upstream": dict(results), "shared": _shared_names(results)}
+        named = {"upstream": results, "status": statuses_of(upstream)}
+        inputs = {
+            "context": dict(context),
+            "named": {key: [dict(each), _shared_names(each)] for key, each in named.items()},
+        }
         outcome = _run(self.source, inputs, timezone)
         if "error" in outcome:
             raise JobFailed(_LIMITS.get(outcome["error"], f"the decision's script failed: {outcome['error']}"))

@@ -10,7 +10,7 @@ from typing import Any
 
 _MAIN = r"""
 (inputs, code) => {
-  const { context, upstream, shared } = JSON.parse(inputs);
+  const { context, named } = JSON.parse(inputs);
   const quote = JSON.stringify;
   const show = (error) => {
     try {
@@ -28,11 +28,13 @@ _MAIN = r"""
     Object.setPrototypeOf(values, null);
     return new Proxy(values, { get: (_, key) => methods[key] ?? values[key] });
   };
-  for (const [name, message] of Object.entries(shared)) {
-    Object.defineProperty(upstream, name, { get() { throw new Error(message); } });
+  for (const [key, [values, shared]] of Object.entries(named)) {
+    for (const [name, message] of Object.entries(shared)) {
+      Object.defineProperty(values, name, { get() { throw new Error(message); } });
+    }
+    globalThis[key] = likeAMap(values);
   }
   globalThis.context = globalThis.wfContext = likeAMap(context);
-  globalThis.upstream = likeAMap(upstream);
   globalThis.console = { log() {}, info() {}, warn() {}, error() {}, debug() {} };
   try {
     const value = (0, eval)(code);
