@@ -14,6 +14,7 @@ from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import NodeLog
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import Plan, context, outcome
+from powerdag_airflow.internals.relay import SupervisorRelay
 from powerdag_airflow.operators import metrics
 from powerdag_airflow.operators.task_attempt import TaskAttempt
 from powerdag_airflow.runs import inner, values
@@ -35,7 +36,7 @@ def run(
     start = _saved(attempt, plan) or outcome.new_report(plan, {**attempt.context(), **params}, run_key)
     start.fire_time, start.timezone = attempt.admission.fire_time
     start.secrets = attempt.run.secrets
-    execution = Execution(plan, resume=start, time_limit=time_limit, paused=True)
+    execution = Execution(plan, resume=start, time_limit=time_limit, paused=True, relay=SupervisorRelay())
     saver = _Saver(attempt, plan, execution)
     execution.listeners.append(saver)
     attempt.task.interrupt = execution.stop

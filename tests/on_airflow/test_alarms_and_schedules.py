@@ -111,6 +111,17 @@ def test_an_alarm_outlasts_its_file_and_a_refusal_and_a_mark_sends_one(airflow, 
     assert "marked as failed" in airflow.api("GET", airflow.run_url(*run))["note"]
 
 
+@pytest.mark.slow
+def test_a_late_run_alarms_once_and_goes_on(airflow, web, tmp_path):
+    airflow.add(
+        "late", workflow(7, {"jobId": 2, "nodeName": "load", "nodeParams": str(tmp_path / "go")}, lateAfter=4000)
+    )
+    run = "late", airflow.run("late")
+    assert told(web, "late", 1)[0]["result"] == "still running: load"
+    (tmp_path / "go").touch()
+    assert (airflow.wait(*run)["status"], len(told(web, "late", 1))) == ("SUCCEED", 1)
+
+
 @pytest.fixture
 def ticking(airflow, web, tmp_path):
     own = {

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
+    from powerdag_airflow.core.engine.subprocess_job import Relay
+
 log = logging.getLogger("powerdag")
 
 CLEAN_UPS_AT_ONCE = 64
@@ -64,10 +66,10 @@ class Interrupted(KeyboardInterrupt):
 class JobSetup:
     """How to run a job, worked out once for all of the nodes that run it alike."""
 
-    __slots__ = ("_step", "function", "job", "pool", "retries", "time_limit", "tries")
+    __slots__ = ("_relay", "_step", "function", "job", "pool", "retries", "time_limit", "tries")
 
-    def __init__(self, step: Step, job: Job, pool: Pool | None) -> None:
-        self._step, self.job, self.pool = step, job, pool
+    def __init__(self, step: Step, job: Job, pool: Pool | None, relay: Relay | None) -> None:
+        self._step, self.job, self.pool, self._relay = step, job, pool, relay
         self.function = None if job.process else step.function
         self.retries, self.tries = calling.retries_of(job)
         self.time_limit = calling.time_limit(job, step.node.time_limit)
@@ -77,7 +79,7 @@ class JobSetup:
             if self.job.process:
                 from powerdag_airflow.core.engine.subprocess_job import in_subprocess
 
-                self.function = in_subprocess(self._step)
+                self.function = in_subprocess(self._step, self._relay)
             else:
                 self.function = processors.load(self.job, self._step.folders)
         return self.function
@@ -93,6 +95,7 @@ class Execution:
         event_loop: AbstractEventLoop | None = None,
         *,
         paused: bool = False,
+        relay: Relay | None = None,
         **options: Unpack[Options],
     ) -> None:
         if stubs := options.get("stubs"):
@@ -115,7 +118,7 @@ class Execution:
         self._cleaners = Threads(CLEAN_UPS_AT_ONCE, self._crashed)
         self._pools = {name: Pool(name, size) for name, size in options.get("pools", {}).items() if size > 0}
         self._setups: dict[object, JobSetup] = {}
-        self._loop = event_loop
+        self._loop, self._relay = event_loop, relay
         self._loop_thread: threading.Thread | None = None
         self._crash: BaseException | None = None
         self._ended = threading.Event()
@@ -154,7 +157,8 @@ class Execution:
         if setup is None:
             assert job
             pool = step.pool or (("processes", os.cpu_count() or 1) if job.process else None)
-            setup = self._setups[key] = JobSetup(step, job, pool and self._pools.setdefault(pool[0], Pool(*pool)))
+            shared = self._pools.setdefault(pool[0], Pool(*pool)) if pool else None
+            setup = self._setups[key] = JobSetup(step, job, shared, self._relay)
         return setup
 
     def items_run(self, owner: WorkflowRun, step: Step, report: Report, on_end: Callable[[], None]) -> WorkflowRun:

@@ -1,12 +1,16 @@
 """Runs a job in a process of its own. Run as a module, this is that process."""
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, Protocol
 
 from powerdag_airflow.core import masking, processors
 from powerdag_airflow.core.engine import calling
@@ -15,7 +19,16 @@ from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.rules import Step
 
 
-def in_subprocess(step: Step) -> calling.Function:
+class Relay(Protocol):
+    """Carries a job's questions to something that only this process can reach. It is pickled for the job's."""
+
+    def install(self, ask: Callable[[Any], Any]) -> None:
+        """Called in the job's process."""
+
+    def answer(self, question: Any) -> Any: ...
+
+
+def in_subprocess(step: Step, relay: Relay | None) -> calling.Function:
     import cloudpickle
 
     # The job is loaded over there, unless it was given as a function, which may be a lambda or live in __main__.
@@ -30,10 +43,14 @@ def in_subprocess(step: Step) -> calling.Function:
             try:
                 ctx.on_cancel(process.kill)
                 ours.send(sys.path)
+                ours.send(relay)
                 ours.send_bytes(job)
                 ours.send((ctx.job_params, dict(ctx.workflow_context), ctx.upstream, ctx.run_key, ctx.fired))
-                while (message := ours.recv())[0] == "progress":
-                    ctx.progress(*message[1:])
+                while (message := ours.recv())[0] != "end":
+                    if relay and message[0] == "question":
+                        ours.send(_answer(relay, message[1]))
+                    else:
+                        ctx.progress(*message[1:])
             except (EOFError, OSError):
                 raise JobFailed(f"the job's process ended with status {process.wait()} and no result") from None
             finally:
@@ -50,14 +67,55 @@ def in_subprocess(step: Step) -> calling.Function:
     return function
 
 
-def _serve(pipe: Connection) -> None:
+def _answer(relay: Relay, question: Any) -> Any:
+    try:
+        return relay.answer(question)
+    except Exception as error:
+        return JobFailed(calling.failure_text(error))
+
+
+class _Parent:
+    """The pipe as the job's process sees it. Any of the job's threads may use it."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._lock = pipe, threading.RLock()
+        self.received: SimpleQueue[bytes] = SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        try:
+            while True:
+                self.received.put(self._pipe.recv_bytes())
+        finally:  # The parent has gone, or is done with us.
+            os._exit(0)
+
+    def receive(self) -> Any:
+        return pickle.loads(self.received.get())
+
+    def tell(self, *message: Any) -> None:
+        with self._lock:
+            self._pipe.send(message)
+
+    def ask(self, question: Any) -> Any:
+        with self._lock:
+            self.tell("question", question)
+            answer = self.receive()
+        if isinstance(answer, JobFailed):
+            raise answer
+        return answer
+
+
+def _serve(parent: _Parent) -> None:
     from powerdag_airflow.core.model import Job
 
-    sys.path[:] = pipe.recv()
-    job = pipe.recv()
-    params, context, upstream, key, fired = pipe.recv()
-    threading.Thread(target=_end_with_parent, args=[pipe], daemon=True).start()
-    ctx = JobContext(params, context, upstream, lambda *progress: pipe.send(("progress", *progress)), key, (), fired)
+    sys.path[:] = parent.receive()
+    relay = parent.receive()
+    pickled_job, inputs = parent.received.get(), parent.receive()
+    if relay:
+        relay.install(parent.ask)
+    job = pickle.loads(pickled_job)  # Only now, since its module may ask a question as it is imported.
+    params, context, upstream, key, fired = inputs
+    ctx = JobContext(params, context, upstream, partial(parent.tell, "progress"), key, (), fired)
     failure: type[PowerDagError] | None = None
     try:
         function = job if callable(job) else processors.load(Job.model_validate(job[0]), job[1])
@@ -67,13 +125,8 @@ def _serve(pipe: Connection) -> None:
             ctx.log.exception("The job failed")
         failure, result = JobSkipped if isinstance(error, JobSkipped) else JobFailed, calling.failure_text(error)
     sys.stdout.flush()
-    pipe.send(("end", failure, result, ctx.appended, masking.remembered()))
-
-
-def _end_with_parent(pipe: Connection) -> None:
-    pipe.poll(None)
-    os._exit(0)
+    parent.tell("end", failure, result, ctx.appended, masking.remembered())
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    _serve(_Parent(Connection(int(sys.argv[1]))))
