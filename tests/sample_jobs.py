@@ -49,6 +49,10 @@ def fire_time(ctx):
     return f"{ctx.fire_time.isoformat()} {ctx.fire_time.timezone_name}"
 
 
+def instance_params(ctx):
+    return ctx.init_params
+
+
 def variable(ctx):
     from airflow.sdk import Variable
 

@@ -44,6 +44,7 @@ class JobContext:
         "appended",
         "cancelled",
         "fired",
+        "init_params",
         "job_params",
         "run_key",
         "workflow_context",
@@ -63,6 +64,8 @@ class JobContext:
         self.run_key = run_key
         """The same for every node of one run, and different for each run."""
         self.job_params = job_params
+        self.init_params: str | None = None
+        """As they were given. Only a standalone job has them; any other reads the context."""
         self.workflow_context = workflow_context
         self._upstream = upstream
         self.appended: dict[str, str] = {}

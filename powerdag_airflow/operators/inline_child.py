@@ -35,6 +35,7 @@ def run(
 ) -> Any:
     start = _saved(attempt, plan) or outcome.new_report(plan, {**attempt.context(), **params}, run_key)
     start.fire_time, start.timezone = attempt.admission.fire_time
+    start.init_params = attempt.init_params() if run_key else None
     start.secrets = attempt.run.secrets
     execution = Execution(plan, resume=start, time_limit=time_limit, paused=True, relay=SupervisorRelay())
     saver = _Saver(attempt, plan, execution)

@@ -117,13 +117,19 @@ class TaskAttempt:
         context = context if conf.init_params_of(given) is None else conf.context_of(given)
         return {**context, **self._defaults(context)}
 
+    def init_params(self) -> str | None:
+        """For a standalone job only, since they may be long."""
+        nodes = self.task.workflow.graph.nodes if self.task.workflow and not self.is_trial else ()
+        stored = self.admission.init_params
+        return self.run.text("initParams", stored) if stored and any(node.standalone for node in nodes) else None
+
     def upstream(self) -> Upstream:
         return Upstream(self._find_results, self.task.lister or self.task, self._find_statuses)
 
     def job_context(self, params: str) -> JobContext:
         fired = self.admission.fire_time
         ctx = JobContext(params, self.context(), self.upstream, self._progress, self.run_key, fire_time=fired)
-        self.appended = ctx.appended
+        ctx.init_params, self.appended = self.init_params(), ctx.appended
         return ctx
 
     def _find_results(self, task: NodeOperator) -> Found:

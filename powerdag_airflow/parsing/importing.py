@@ -70,4 +70,4 @@ def _code(source: forms.Source, plans: list[Plan]) -> dict[str, str]:
 
 
 def _shown(text: str, secrets: set[str]) -> str:
-    return masking.mask(text, masking.secrets_in(text) | secrets)[:MAX_CODE_CHARS]
+    return masking.mask(text, masking.secrets_in(text) | secrets, connections=False)[:MAX_CODE_CHARS]

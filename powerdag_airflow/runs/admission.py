@@ -192,4 +192,5 @@ def _with_values(run: StoredRun, admission: Admission) -> Admission:
     if wanted and sum(map(values.length, wanted)) <= VALUES_SENT_AT_ONCE:
         admission.values = run.true_values(wanted)
     admission.run_number, admission.fire_time = run.facts.number, run.fire_time
+    admission.init_params = run.start.init_params
     return admission

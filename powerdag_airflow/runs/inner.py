@@ -43,6 +43,7 @@ def row_of(node: NodeReport, packer: Packer, secrets: set[str]) -> str:
         result=packer.result(node.child.result, node.child.result, secrets) if child_succeeded else node.child.result,
         initial_context=packer.entries(node.child.initial_context, secrets),
         items=packer.entries(node.child.items, secrets),
+        init_params=None,
         context={},
         nodes={},
         secrets=set(),

@@ -34,6 +34,7 @@ class Admission(Message):
     result: Any = None
     """These two are of a replay: how the node had ended. A for-each node's own task gets its items' results."""
     fire_time: FireTime = FireTime(0)
+    init_params: str | None = None
     run_number: int = 0
     began: float | None = None
     context: dict[str, str] = {}

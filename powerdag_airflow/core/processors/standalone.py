@@ -8,7 +8,10 @@ from powerdag_airflow.core.model import compact
 
 
 def instance_params(ctx: JobContext) -> str | None:
-    """The run's init params, read back from its context. None if there were none, as in a scheduled run."""
+    """The run's init params. None if there were none, as in a scheduled run."""
+    if ctx.init_params:
+        return ctx.init_params
+    # As a child, or under `airflow tasks test`, it has only a context to tell them by.
     context = dict(ctx.workflow_context)
     if context.keys() <= {"initParams"}:
         return context.get("initParams") or None

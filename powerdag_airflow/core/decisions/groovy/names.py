@@ -13,7 +13,7 @@ from powerdag_airflow.core.decisions.groovy.runtime.dispatch import getters, inv
 from powerdag_airflow.core.decisions.groovy.runtime.errors import Thrown, Unsupported
 from powerdag_airflow.core.decisions.groovy.syntax import nodes as n
 
-GIVEN = ("context", "wfContext", "upstream", "status")
+GIVEN = ("context", "wfContext", "upstream")
 PRINTERS = ("println", "print", "printf")
 _SCRIPT_METHODS = (*PRINTERS, "sprintf")
 _TAKE_A_REGEX = ("matches", "replaceAll", "replaceFirst", "split", "find", "findAll", "eachMatch")
@@ -27,6 +27,7 @@ _ON_EVERY_OBJECT = re.compile(
     r"find(All|Result|IndexOf|LastIndexOf)?|each(WithIndex)?|any|every|collect|grep|inject|split|iterator|toString"
     r"|equals|hashCode|getClass|is|isCase|with|tap|asBoolean|getAt|putAt|call|clone|curry|leftShift|rightShift"
 )
+_READ_A_MAP = ("get", "getOrDefault", "containsKey", "containsValue", "keySet", "values", "any", "every", "findAll")
 _PACKAGES = ("java", "javax", "groovy", "org", "com", "cn", "tech")
 _MAX_PACKAGE_DEPTH = 10
 _FORBIDDEN_PROPERTIES = ("metaClass", "classLoader")
@@ -234,7 +235,6 @@ class _Resolver:
             self.program.static_owners[id(node)] = member
         elif not self.class_named(node):
             self.program.reads_upstream |= name == "upstream"
-            self.program.reads_status |= name == "status"
             if name in ("this", "owner", "delegate", "binding", "out") or not self.delegated or self.imports.hint(name):
                 self.free.append((node, self.unknown(name)))
 
@@ -273,7 +273,18 @@ class _Resolver:
             self.program.classes[id(node)] = found
         return found
 
+    def note_map(self, target: n.Node) -> None:
+        """Only a script that reads `status` as a map has it. In any other it is a slip for `context.status`."""
+        if isinstance(target, n.Name) and target.name == "status" and not self.local("status"):
+            self.program.reads_status = True
+            self.assigned.add("status")
+
+    def visit_index(self, node: n.Index) -> None:
+        self.note_map(node.target)
+        self.visit_all(node)
+
     def visit_property(self, node: n.Property) -> None:
+        self.note_map(node.target)
         if self.class_named(node):
             return
         self.refuse_unknown_class(node)
@@ -325,6 +336,8 @@ class _Resolver:
             else:
                 if name in _TAKE_A_REGEX:
                     self.check_literal_pattern(node.arguments, _compile_pattern)
+                if name in _READ_A_MAP:
+                    self.note_map(callee.target)
                 self.visit(callee.target)
                 self.called.append(n.Literal(callee.at, name))
         elif isinstance(callee, n.Name) and not self.local(callee.name):
