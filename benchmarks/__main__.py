@@ -4,7 +4,7 @@ import random
 import tempfile
 from functools import partial
 
-from benchmarks import commands, crowd, in_process, parsing, processor, scheduled, traffic
+from benchmarks import commands, crowd, for_each, in_process, parsing, processor, scheduled, traffic
 from benchmarks.measure import row
 
 GROUPS = {
@@ -15,6 +15,7 @@ GROUPS = {
     "in-process": in_process.main,
     "tuned": partial(scheduled.main, tuned=True),
     "defaults": partial(scheduled.main, tuned=False),
+    "for-each": for_each.main,
     "bytes": traffic.main,
 }
 

@@ -1,1 +1,1 @@
-"""Every use of Airflow outside its public interface. tests/internals fails when Airflow changes one of them."""
+"""All that uses more of Airflow than its public interface. Read it through before the cap on Airflow is raised."""

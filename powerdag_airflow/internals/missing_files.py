@@ -11,18 +11,13 @@ from airflow.models.dag import DagModel, DagTag
 from airflow.models.log import Log
 from airflow.utils.session import create_session
 from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
 
 from powerdag_airflow.core.model.settings import TAG
 
 EVENT = "powerdag_file_missing"
 NOTED_MISSING = exists().where(Log.dag_id == DagModel.dag_id, Log.event == EVENT, Log.dttm >= DagModel.last_parsed_time)
-
-
-def is_known_missing(session: Session, dag_id: str) -> bool:
-    """Whether the DAG is stale because the DAG processor has found its workflow in no file."""
-    query = select(DagModel.dag_id).where(DagModel.dag_id == dag_id, DagModel.is_stale, NOTED_MISSING)
-    return session.scalar(query) is not None
+KNOWN_MISSING = DagModel.is_stale & NOTED_MISSING
+"""Of a DagModel: it is stale because the DAG processor has found its workflow in no file."""
 
 
 class StaleDag(NamedTuple):

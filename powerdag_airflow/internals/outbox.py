@@ -89,3 +89,8 @@ def callback_context(dag_id: str, run_id: str, name: str) -> dict[str, Any]:
     task = BaseOperator(task_id=last.task_id, dag=DAG(dag_id, dag_display_name=name, auto_register=False))
     instance = RuntimeTaskInstance.model_construct(**fields, task=task, _ti_context_from_server=from_server)
     return dict(instance.get_template_context())
+
+
+def read_connections_from_the_database() -> None:
+    """For a process of our own, in which the Task SDK would otherwise look only in the environment."""
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"

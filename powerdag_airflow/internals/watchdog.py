@@ -14,7 +14,7 @@ from sqlalchemy import Executable, select
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model.settings import TAG
 from powerdag_airflow.internals.database import DatabaseStore
-from powerdag_airflow.internals.missing_files import NOTED_MISSING
+from powerdag_airflow.internals.missing_files import KNOWN_MISSING
 from powerdag_airflow.runs import announcing, ending
 from powerdag_airflow.runs.stored_run import StoredRun
 
@@ -37,7 +37,7 @@ _EDITED = (
 )
 _LATE = _UNDER_WAY.join(Deadline, Deadline.dagrun_id == DagRun.id).where(Deadline.missed).add_columns(Deadline.id)
 # A DAG is also stale while its file is broken or unparsed. Its runs then go on when that has passed.
-_ORPHANED = _UNDER_WAY.join(DagModel, DagModel.dag_id == DagRun.dag_id).where(DagModel.is_stale, NOTED_MISSING)
+_ORPHANED = _UNDER_WAY.join(DagModel, DagModel.dag_id == DagRun.dag_id).where(KNOWN_MISSING)
 
 
 def watch() -> None:

@@ -6,7 +6,6 @@ So no channel that hangs, and no notifier of a user's, can hold the DAG processo
 from __future__ import annotations
 
 import logging
-import os
 import pkgutil
 import subprocess
 import sys
@@ -112,7 +111,7 @@ def attempt(pending: PendingAlarm, now: float) -> PendingAlarm | None:
 
 
 if __name__ == "__main__":
-    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"  # So that connections are looked up in the database.
+    outbox.read_connections_from_the_database()
     with suppress(Exception):  # Only a notifier that lies in the bundle needs this.
         sys.path.append(outbox.bundle_path(sys.argv[1]))
     deliver([int(row_id) for row_id in sys.argv[2:]])

@@ -87,9 +87,9 @@ def test_a_stale_dag_is_known_to_be_missing_only_if_no_file_may_hold_it(
         Watcher().list_bundle("b", survey)
     else:
         Watcher().look_around()
-    assert missing_files.is_known_missing(session, "two_2") is missing
+    assert is_known_missing(session, "two_2") is missing
     row.last_parsed_time = now().add(seconds=1)
-    assert not missing_files.is_known_missing(session, "two_2")
+    assert not is_known_missing(session, "two_2")
 
 
 def test_a_dag_of_another_bundle_is_not_this_surveys_to_judge(folder, survey, session):
@@ -97,7 +97,7 @@ def test_a_dag_of_another_bundle_is_not_this_surveys_to_judge(folder, survey, se
     row.tags, row.last_parsed_time = [DagTag(name="powerdag")], now()
     session.add(row)
     Watcher().list_bundle("outer", survey)
-    assert not missing_files.is_known_missing(session, "d")
+    assert not is_known_missing(session, "d")
 
 
 def test_a_cut_over_can_read_when_a_dag_was_parsed(session, monkeypatch):
@@ -105,3 +105,7 @@ def test_a_cut_over_can_read_when_a_dag_was_parsed(session, monkeypatch):
     session.add(DagModel(dag_id="d", bundle_name="b", last_parsed_time=parsed, timetable_periodic=True))
     monkeypatch.setattr("airflow.utils.session.create_session", lambda: nullcontext(session))
     assert [dag_processor.last_parse(dag_id) for dag_id in "de"] == [(parsed, True), None]
+
+
+def is_known_missing(session, dag_id):
+    return session.query(DagModel).where(DagModel.dag_id == dag_id, missing_files.KNOWN_MISSING).count() == 1

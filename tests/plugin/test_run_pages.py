@@ -117,6 +117,26 @@ def test_stop_retry_and_mark_as_success(page, airflow, tmp_path):
     expect(node(page, "last")).to_contain_text("Succeeded")
 
 
+def test_run_now_has_the_parameters_and_each_item_has_its_log(page, airflow):
+    params = {"day": {"default": "{{ fire_time.to_date_string() }}", "format": "date"}, "regions": ["eu"]}
+    params["mode"] = {"default": "quick", "enum": ["quick", "full"]}
+    each = job(1, "load") | {"forEach": {"items": "regions"}}
+    airflow.add("typed", workflow([each], "", {1: 'echo "$CTX_day $CTX_mode $CTX_item"'}, params=params))
+    airflow.wait_for_dag("typed")
+    page.goto(f"{airflow.url}/powerdag/#/dags/typed")
+    page.get_by_role("button", name="Run now").click()
+    page.get_by_label("day").first.fill("2030-01-31")
+    page.get_by_label("mode").select_option("full")
+    page.get_by_label("regions").fill('["eu", "亚洲"]')
+    page.get_by_role("dialog").get_by_role("button", name="Run", exact=True).click()
+    expect(run_status(page)).to_have_text("Succeeded")
+    node(page, "load").click()
+    page.get_by_role("button", name="Open items").click()
+    node(page, "load [1]").click()
+    page.get_by_role("tab", name="Log").click()
+    expect(part(page, "Log")).to_contain_text("2030-01-31 full 亚洲")
+
+
 def test_a_fused_run_shows_each_node_live(page, airflow, tmp_path):
     names = {1: "first", 2: "second", 3: "third"}
     scripts = {

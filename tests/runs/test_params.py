@@ -176,7 +176,7 @@ def test_a_folders_defaults_give_parameters(airflow):
     assert powerdag_airflow.run(path).context == {"env": "prod", "n": "2"}
 
 
-@pytest.mark.parametrize("given", ['{"n": 5, "pad": "%s"}' % ("x" * 300), "order-42", None])  # noqa: UP031
+@pytest.mark.parametrize("given", ['{"n": 5, "pad": "%s"}' % ("x" * 300), "order-42", None])
 def test_a_standalone_job_gets_its_init_params_as_they_were_given(way, given):
     jobs = [{"id": 1, "processorInfo": "sample_jobs:instance_params"}]
     assert way.run(workflow([{"nodeId": 1, "jobId": 1, "standalone": True}], jobs=jobs), given).result == given

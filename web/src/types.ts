@@ -44,6 +44,7 @@ export interface OutlineNode {
   params?: string;
   processor?: string | null;
   childDagId?: string | null;
+  forEach?: { items: string; as: string };
 }
 
 export interface OutlineEdge {
@@ -52,12 +53,23 @@ export interface OutlineEdge {
   property?: string | null;
 }
 
+/** A declared parameter, as JSON Schema. */
+export interface Param {
+  type: string[];
+  default: unknown;
+  title?: string;
+  description?: string;
+  format?: string;
+  enum?: unknown[];
+}
+
 export interface Outline {
   dagId: string;
   name: string;
   description?: string;
   file?: string | null;
   execution: "tasks" | "fused";
+  params?: Record<string, Param>;
   nodes: OutlineNode[];
   edges: OutlineEdge[];
 }
@@ -75,7 +87,15 @@ export interface RunView {
   /** The names of the nested nodes that lead here. */
   trail: string[];
   /** With a task id if one task ran all of these nodes, and the nested nodes above them inside that task. */
-  logs: { dagId: string; runId: string; taskId: string | null; above: string[] };
+  logs: {
+    dagId: string;
+    runId: string;
+    taskId: string | null;
+    above: string[];
+    /** Each of these nodes is an instance of a mapped task, or all ran inside the instance with this index. */
+    mapped?: boolean;
+    mapIndex?: number;
+  };
   outline: Outline;
   report: Report;
   criticalPath: string[];

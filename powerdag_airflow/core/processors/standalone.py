@@ -9,13 +9,11 @@ from powerdag_airflow.core.model import compact
 
 def instance_params(ctx: JobContext) -> str | None:
     """The run's init params. None if there were none, as in a scheduled run."""
-    if ctx.init_params:
-        return ctx.init_params
-    # As a child, or under `airflow tasks test`, it has only a context to tell them by.
     context = dict(ctx.workflow_context)
-    if context.keys() <= {"initParams"}:
+    if context.keys() == {"initParams"} or not (context or ctx.init_params):
         return context.get("initParams") or None
-    return compact({key: _unpacked(text) for key, text in context.items()})
+    # As a child, or under `airflow tasks test`, it has only a context to tell them by.
+    return ctx.init_params or compact({key: _unpacked(text) for key, text in context.items()})
 
 
 def _unpacked(text: str) -> object:

@@ -6,19 +6,22 @@ import { airflowDagUrl, call, dagUrl } from "../api";
 import { go } from "../route";
 import type { Dag } from "../types";
 import { Dialog } from "../ui/Dialog";
+import { ParamFields, type Typed, valuesOf } from "./ParamFields";
 
 export function RunNow({ dag }: { dag: Dag }) {
-  const { dagId, name } = dag.outline;
+  const { dagId, name, params = {} } = dag.outline;
   const client = useQueryClient();
   const [open, setOpen] = useState(false);
   const [text, setText] = useState("");
+  const [typed, setTyped] = useState<Typed>({});
 
   const start = useMutation({
     async mutationFn() {
       if (dag.paused) {
         await call(`${airflowDagUrl(dagId)}?update_mask=is_paused`, "PATCH", JSON.stringify({ is_paused: false }));
       }
-      return call<{ runId: string }>(`${dagUrl(dagId)}/runs`, "POST", JSON.stringify({ initParams: text || null }));
+      const body = JSON.stringify({ initParams: text || null, params: valuesOf(params, typed) });
+      return call<{ runId: string }>(`${dagUrl(dagId)}/runs`, "POST", body);
     },
     onSuccess({ runId }) {
       setOpen(false);
@@ -39,6 +42,7 @@ export function RunNow({ dag }: { dag: Dag }) {
           onConfirm={start.mutate}
           onClose={() => setOpen(false)}
         >
+          <ParamFields params={params} typed={typed} onChange={setTyped} />
           <label>
             Init params
             <textarea

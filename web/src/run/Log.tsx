@@ -13,12 +13,14 @@ export function Log({
   dagId,
   runId,
   taskId,
+  mapIndex = -1,
   status,
   path,
 }: {
   dagId: string;
   runId: string;
   taskId: string;
+  mapIndex?: number;
   status: Status;
   /** The node's place in its task, if that ran other nodes too. */
   path?: string;
@@ -27,11 +29,11 @@ export function Log({
   const [whole, showWhole] = useState(false);
   const url = airflowTaskUrl(dagId, runId, taskId);
   const { data, error } = useQuery({
-    queryKey: [url, chosen, status],
+    queryKey: [url, mapIndex, chosen, status],
     async queryFn() {
-      const { try_number: tries } = await call<{ try_number: number }>(url);
+      const { try_number: tries } = await call<{ try_number: number }>(mapIndex < 0 ? url : `${url}/${mapIndex}`);
       const log = tries
-        ? await call<{ content: LogEntry[] }>(`${url}/logs/${chosen ?? tries}?full_content=true`)
+        ? await call<{ content: LogEntry[] }>(`${url}/logs/${chosen ?? tries}?full_content=true&map_index=${mapIndex}`)
         : null;
       return { tries, entries: log?.content ?? [] };
     },
@@ -40,7 +42,8 @@ export function Log({
   });
   if (!data) return error ? <Failure error={error} /> : <p className="muted">Loading…</p>;
   const lines = logLines(path && !whole ? entriesOf(path, data.entries) : data.entries);
-  const page = ["dags", dagId, "runs", runId, "tasks", taskId].map(encodeURIComponent).join("/");
+  const instance = mapIndex < 0 ? [] : ["mapped", mapIndex];
+  const page = ["dags", dagId, "runs", runId, "tasks", taskId, ...instance].map(encodeURIComponent).join("/");
   return (
     <section aria-label="Log">
       <div className="row">

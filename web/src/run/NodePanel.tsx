@@ -35,7 +35,7 @@ export function NodePanel({ node, view, url, mayOperate, onOpen }: Props) {
         <span className="gap" />
         {report.child && (
           <button onClick={onOpen}>
-            <Layers size={14} /> Open child
+            <Layers size={14} /> {node.forEach ? "Open items" : "Open child"}
           </button>
         )}
         {markable && (
@@ -52,6 +52,7 @@ export function NodePanel({ node, view, url, mayOperate, onOpen }: Props) {
           dagId={view.logs.dagId}
           runId={view.logs.runId}
           taskId={view.logs.taskId ?? node.taskId}
+          mapIndex={view.logs.mapped ? Number(node.id) : view.logs.mapIndex}
           status={report.status}
           path={view.outline.execution === "fused" ? [...view.logs.above, node.id].join(".") : undefined}
         />
