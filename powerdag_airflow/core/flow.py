@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from powerdag_airflow.core import decisions, engine
-from powerdag_airflow.core.engine.calling import Function
+from powerdag_airflow.core.engine.calling import IN_CODE, Function
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import DeclaredGraph, Edge, Job, Node, NodeType, Workflow, compact
 from powerdag_airflow.core.report import Report
@@ -102,7 +102,7 @@ class Flow:
         if key not in self._jobs:
             self._jobs[key] = Job(
                 id=len(self._jobs) + 1,
-                processor_info="code",
+                processor_info=IN_CODE,
                 instance_retry_num=retries,
                 retry_delay=_milliseconds(retry_delay),
                 retry_backoff=backoff,

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
-from powerdag_airflow.core.values import map_text
+from powerdag_airflow.core.values import as_json, map_text
 
 HIDDEN = "***"
 
@@ -95,8 +95,9 @@ def mask_result(result: Any, secrets: set[str]) -> Any:
     """A job's result as people may read it. It is the same object if there was nothing to hide."""
     if not (secrets or _remembered):  # A large result need not be walked.
         return result
-    masked = map_text(result, lambda text: mask(text, secrets))
-    return result if masked == result else masked
+    plain = as_json(result)
+    masked = map_text(plain, lambda text: mask(text, secrets))
+    return result if masked == plain else masked
 
 
 def mask(text: str, secrets: Iterable[str] = (), *, connections: bool = True) -> str:

@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from powerdag_airflow.core import masking, sealing
 from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.core.values import as_json
 
 if TYPE_CHECKING:
     from powerdag_airflow.core.report import Attempt, NodeReport, Report
@@ -60,8 +61,8 @@ def plain(part: Report | NodeReport | Attempt) -> Json:
         value = getattr(part, name)
         if name == "nodes":
             data[name] = {str(node_id): _node(node) for node_id, node in value.items()}
-        elif name == "result":
-            data[name] = value
+        elif name == "result" or (name == "unmasked" and value is not None):
+            data[name] = as_json(value)
         elif name in ("context", "initial_context"):
             data[_camel(name)] = dict(value)
         elif value is None or value == "" or (name in ("withdrawn", "items") and not value):

@@ -1,5 +1,6 @@
 """Turns what jobs return and append into JSON, so that both engines pass on the same values."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +37,24 @@ def to_result(value: object) -> Any:
             "store the data elsewhere and return its address"
         )
     return text if isinstance(value, str) else from_json(text)
+
+
+def to_python_result(value: object) -> Any:
+    """For a graph that was built in code: as `to_result`, but a Decimal or a dataclass, say, stays what it is."""
+    result = to_result(value)
+    return result if _is_json(value) else value
+
+
+def as_json(result: Any) -> Any:
+    """Of a result of either kind."""
+    return result if _is_json(result) else from_json(_dump(result, "the job's result"))
+
+
+def _is_json(value: object) -> bool:
+    try:
+        return isinstance(value, str | int | None) or bool(json.dumps(value))
+    except TypeError:
+        return False
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -3,7 +3,9 @@
 import asyncio
 import json
 from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -78,6 +80,31 @@ def test_jobs_see_the_callers_context_variables_and_keep_their_own_changes():
     request.set("r-1")
     for report in (flow.run(), asyncio.run(flow.run_async())):
         assert [node.result for node in report.nodes.values()] == ["r-1"] * 3
+
+
+@dataclass
+class Order:
+    total: Decimal
+    url: str = ""
+
+
+@pytest.mark.parametrize("process", [False, True])
+def test_results_keep_their_types_in_a_graph_that_was_built_in_code(process):
+    flow = Flow()
+    order = flow.job(lambda ctx: Order(Decimal("1.10")), name="order", process=process)
+    large = flow.decision("upstream.order.total == '1.10'", after=order)
+    flow.job(lambda ctx: ctx.upstream["order"].total * 2, after=[order, large.true], process=process)
+    report = flow.run()
+    assert (report.node("order").result, report.result) == (Order(Decimal("1.10")), Decimal("2.20"))
+    assert json.loads(json.dumps(report.to_json()))["nodes"]["1"]["result"] == {"total": "1.10", "url": ""}
+
+
+def test_a_password_inside_such_a_result_is_hidden():
+    flow = Flow()
+    order = flow.job(lambda ctx: Order(Decimal(1), ctx.workflow_context["token"]))
+    flow.job(lambda ctx: len(ctx.upstream["node_1"].url), after=order)
+    report = flow.run({"token": "hunter22"})
+    assert (report.result, "hunter22" in json.dumps(report.to_json())) == (8, False)
 
 
 def test_the_builder_has_the_new_fields_and_saves_them(tmp_path):

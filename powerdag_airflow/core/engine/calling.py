@@ -9,10 +9,13 @@ from powerdag_airflow.core.errors import JobSkipped, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.core.rules.progress import TIMED_OUT
-from powerdag_airflow.core.values import to_result
+from powerdag_airflow.core.values import to_python_result, to_result
 
 Function = Callable[[JobContext], Any]
+Convert = Callable[[object], Any]
 
+IN_CODE = "code"
+"""The `processorInfo` of a function that was given as it is."""
 MAX_FAILURE_CHARS = 4096
 GRACE_SECONDS = 0.2
 """How long a cancelled job gets to return before the run goes on without it."""
@@ -25,6 +28,11 @@ def retries_of(job: Job) -> tuple[int, int]:
     attempts = 0 if job.run_on == "server" else job.instance_retry_num
     tries = 0 if job.run_on in ("server", "workers") else job.task_retry_num
     return max(attempts, 0), max(tries, 0)
+
+
+def converter_of(job: Job) -> Convert:
+    """A file's job gives JSON, as it must on Airflow."""
+    return to_python_result if job.processor_info == IN_CODE else to_result
 
 
 def retry_delay(job: Job, failures: int) -> float:
@@ -46,21 +54,21 @@ def timed_out(seconds: float) -> str:
     return f"{TIMED_OUT} after {seconds:g} s"
 
 
-def call(function: Function, ctx: JobContext, retries: int) -> Any:
+def call(function: Function, ctx: JobContext, retries: int, convert: Convert = to_result) -> Any:
     """One attempt: the job's result as JSON values or, for an async job, a coroutine that gives it."""
     while True:
         try:
             result = function(ctx)
             if type(result) is CoroutineType:
-                return _call_async(result, function, ctx, retries)
-            return result if result is None else to_result(result)
+                return _call_async(result, function, ctx, retries, convert)
+            return result if result is None else convert(result)
         except Exception as error:
             retries = _once_more(error, ctx, retries)
 
 
-def call_to_the_end(function: Function, ctx: JobContext, retries: int) -> Any:
+def call_to_the_end(function: Function, ctx: JobContext, retries: int, convert: Convert = to_result) -> Any:
     """As `call`, for a job that has a process to itself: an async one gets an event loop of its own."""
-    result = call(function, ctx, retries)
+    result = call(function, ctx, retries, convert)
     if type(result) is not CoroutineType:
         return result
     import asyncio
@@ -73,11 +81,13 @@ def call_to_the_end(function: Function, ctx: JobContext, retries: int) -> Any:
     return asyncio.run(until_cancelled())
 
 
-async def _call_async(first: Coroutine[Any, Any, Any], function: Function, ctx: JobContext, retries: int) -> Any:
+async def _call_async(
+    first: Coroutine[Any, Any, Any], function: Function, ctx: JobContext, retries: int, convert: Convert
+) -> Any:
     pending = [first]
     while True:
         try:
-            return to_result(await (pending.pop() if pending else function(ctx)))
+            return convert(await (pending.pop() if pending else function(ctx)))
         except SystemExit as error:  # It would end the event loop, and every other async job with it.
             raise PowerDagError(f"SystemExit: {error}") from error
         except Exception as error:

@@ -66,11 +66,12 @@ class Interrupted(KeyboardInterrupt):
 class JobSetup:
     """How to run a job, worked out once for all of the nodes that run it alike."""
 
-    __slots__ = ("_relay", "_step", "function", "job", "pool", "retries", "time_limit", "tries")
+    __slots__ = ("_relay", "_step", "convert", "function", "job", "pool", "retries", "time_limit", "tries")
 
     def __init__(self, step: Step, job: Job, pool: Pool | None, relay: Relay | None) -> None:
         self._step, self.job, self.pool, self._relay = step, job, pool, relay
         self.function = None if job.process else step.function
+        self.convert = calling.converter_of(job)
         self.retries, self.tries = calling.retries_of(job)
         self.time_limit = calling.time_limit(job, step.node.time_limit)
 

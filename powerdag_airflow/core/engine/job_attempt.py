@@ -64,7 +64,7 @@ class JobAttempt:
             )
         try:
             variables = self.run.execution.context_variables.copy()
-            result = variables.run(calling.call, setup.function or setup.load(), ctx, setup.tries)
+            result = variables.run(calling.call, setup.function or setup.load(), ctx, setup.tries, setup.convert)
         except BaseException as raised:
             error = raised
         try:

@@ -12,6 +12,8 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, Protocol
 
+import cloudpickle
+
 from powerdag_airflow.core import masking, processors
 from powerdag_airflow.core.engine import calling
 from powerdag_airflow.core.errors import JobFailed, JobSkipped, PowerDagError
@@ -29,10 +31,11 @@ class Relay(Protocol):
 
 
 def in_subprocess(step: Step, relay: Relay | None) -> calling.Function:
-    import cloudpickle
-
     # The job is loaded over there, unless it was given as a function, which may be a lambda or live in __main__.
     job = cloudpickle.dumps(step.function or (step.job.model_dump(mode="json") if step.job else {}, step.folders))
+
+    assert step.job
+    convert = calling.converter_of(step.job)
 
     def function(ctx: JobContext) -> Any:
         ours, theirs = Pipe()
@@ -45,7 +48,8 @@ def in_subprocess(step: Step, relay: Relay | None) -> calling.Function:
                 ours.send(sys.path)
                 ours.send(relay)
                 ours.send_bytes(job)
-                ours.send((ctx.job_params, dict(ctx.workflow_context), ctx.upstream, ctx.run_key, ctx.fired))
+                inputs = ctx.job_params, dict(ctx.workflow_context), ctx.upstream, ctx.run_key, ctx.fired, convert
+                ours.send_bytes(cloudpickle.dumps(inputs))
                 while (message := ours.recv())[0] != "end":
                     if relay and message[0] == "question":
                         ours.send(_answer(relay, message[1]))
@@ -94,7 +98,7 @@ class _Parent:
 
     def tell(self, *message: Any) -> None:
         with self._lock:
-            self._pipe.send(message)
+            self._pipe.send_bytes(cloudpickle.dumps(message))
 
     def ask(self, question: Any) -> Any:
         with self._lock:
@@ -110,16 +114,16 @@ def _serve(parent: _Parent) -> None:
 
     sys.path[:] = parent.receive()
     relay = parent.receive()
-    pickled_job, inputs = parent.received.get(), parent.receive()
+    pickled = parent.received.get(), parent.received.get()
     if relay:
         relay.install(parent.ask)
-    job = pickle.loads(pickled_job)  # Only now, since its module may ask a question as it is imported.
-    params, context, upstream, key, fired = inputs
+    job, inputs = map(pickle.loads, pickled)  # Only now, since a module may ask a question as it is imported.
+    params, context, upstream, key, fired, convert = inputs
     ctx = JobContext(params, context, upstream, partial(parent.tell, "progress"), key, (), fired)
     failure: type[PowerDagError] | None = None
     try:
         function = job if callable(job) else processors.load(Job.model_validate(job[0]), job[1])
-        result = calling.call_to_the_end(function, ctx, 0)
+        result = calling.call_to_the_end(function, ctx, 0, convert)
     except Exception as error:
         if not isinstance(error, PowerDagError):
             ctx.log.exception("The job failed")

@@ -142,7 +142,7 @@ class WorkflowRun:
         workflow = self.plan.workflow
         language = step.node.language or workflow.language
         try:
-            upstream = self.upstream_of(step)
+            upstream = self.upstream_of(step).as_json()
             answer = decisions.decide(step.params, language, self.context.view, upstream, workflow.timezone or None)
         except JobFailed as error:
             self._record(step, FAILED, calling.failure_text(error, self.secrets_of(step)), time())
@@ -254,7 +254,7 @@ class WorkflowRun:
         assert step.node.for_each
         report = node.child
         if report is None:
-            listed = items.listed(step.node.for_each.items, self.context_of(step), self.upstream_of(step))
+            listed = items.listed(step.node.for_each.items, self.context_of(step), self.upstream_of(step).as_json())
             report = items.new_report(self.plan.dag_id, step.name, step.node.for_each.items, listed)
         return self.execution.items_run(self, step, report, ended)
 

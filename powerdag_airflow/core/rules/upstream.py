@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.values import as_json
 
 Found = Iterable[tuple[str, str, Any]]
 """The task_id, name and result of each predecessor that ran."""
@@ -31,6 +32,14 @@ class Upstream(Mapping[str, Any]):
     def status(self) -> "Upstream":
         """The status of every predecessor, whether it ran or not, under the same names."""
         return Upstream(self._find_statuses, self._node) if self._find_statuses else Upstream(list, [])
+
+    def as_json(self) -> "Upstream":
+        """For scripts, since a graph that was built in code may have results of other types."""
+
+        def find(node: Any) -> Found:
+            return ((task, name, as_json(result)) for task, name, result in self._find(node))
+
+        return Upstream(find, self._node, self._find_statuses)
 
     @property
     def ambiguous(self) -> frozenset[str]:
