@@ -1,7 +1,7 @@
 """The Jinja templates that a parameter's default may be, and the Airflow Variables that they read."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
@@ -30,7 +30,7 @@ def check(template: str) -> None:
         raise BadInput(f'its default uses "{min(unknown)}", and a template has only {", ".join(NAMES)}')
 
 
-def render(template: str, fire_time: FireTime, params: Mapping[str, str]) -> str:
+def render(template: str, fire_time: FireTime, params: object) -> str:
     """Raises BadInput."""
     var = SimpleNamespace(value=_Variables(str), json=_Variables(json.loads))
     try:

@@ -198,6 +198,9 @@ class DatabaseStore:
         if (run.note or "") == old:
             run.note = new
 
+    def has_dag(self, dag_id: str) -> bool:
+        return self.session.get(DagModel, dag_id) is not None
+
     def require_runnable(self, dag_id: str, called: str) -> None:
         dags.require_runnable(self.session, dag_id, called)
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.sdk import conf
+from airflow.sdk.exceptions import AirflowRescheduleException
 
 from powerdag_airflow.core.engine import calling
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.rules import Plan
 from powerdag_airflow.internals import worker
-from powerdag_airflow.operators.task_attempt import AsStored, TaskAttempt
+from powerdag_airflow.operators.task_attempt import WAIT, AsStored, TaskAttempt
 from powerdag_airflow.runs.messages import Child, ReadChild, StartChild, Update
 from powerdag_airflow.triggers.child import ChildRunTrigger
 
@@ -22,6 +24,7 @@ LEAST_WATCH, MOST_WATCH = 1.0, 2.5
 """Seconds for which it watches before it gives up its slot, since the way through the triggerer takes two or more."""
 PATIENCE, MOST_PATIENCE = 10.0, 300.0
 """Seconds for which a child may do nothing before this task comes back to find out why."""
+PARSE_PATIENCE = 600.0
 UNDER_WAY = ("queued", "running")
 
 
@@ -29,6 +32,8 @@ def start(operator: SubWorkflowOperator, attempt: TaskAttempt, params: dict[str,
     if params:
         attempt.run.tell(Update(notes={"params": attempt.pack(params)}))
     child = attempt.run.ask(StartChild(dag_id=operator.child_dag_id), Child)
+    if child.state == "unparsed":
+        _wait_for_parse(attempt, child.dag_id, min(operator.time_limit or PARSE_PATIENCE, PARSE_PATIENCE))
     deadline = time.time() + operator.time_limit if operator.time_limit else None
     # Many items that watched would hold the very slots that their children need.
     watch = 0 if operator.lister else _time_to_watch(operator.child_plan)
@@ -37,6 +42,14 @@ def start(operator: SubWorkflowOperator, attempt: TaskAttempt, params: dict[str,
         time.sleep(0.1)
         child = attempt.run.ask(ReadChild(), Child)
     return _go_on(operator, attempt, child, deadline, 0)
+
+
+def _wait_for_parse(attempt: TaskAttempt, dag_id: str, patience: float) -> NoReturn:
+    """Each file is parsed alone, so a new workflow can be a DAG before its child is."""
+    if time.time() > (attempt.admission.began or 0) + patience:
+        raise JobFailed(f"Airflow has no DAG for the child {dag_id}; see its import errors, and retry this run")
+    attempt.say(f"waiting: Airflow has yet to parse the child {dag_id}")
+    raise AirflowRescheduleException(datetime.now(timezone.utc) + WAIT)
 
 
 def after_waiting(operator: SubWorkflowOperator, attempt: TaskAttempt, deadline: float | None, idle: float) -> Any:

@@ -22,6 +22,8 @@ def start(run: StoredRun, task_id: str, dag_id: str) -> Child:
         run.release_child(record)
         record.child_run = None
     child = operating.child_of(run, task_id, lock=True)
+    if child is None and not run.outline.hand_written and not run.store.has_dag(dag_id):
+        return Child(dag_id=dag_id, run_id="", state="unparsed")
     if child is None or child.facts.state != "success":
         run.store.require_runnable(dag_id, f"the child {dag_id}")
     if child is None:

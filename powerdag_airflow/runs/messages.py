@@ -93,7 +93,7 @@ class Child(Message):
     dag_id: str
     run_id: str
     state: str | None
-    """None if the run was deleted."""
+    """None if the run was deleted; "unparsed" if the DAG processor has yet to reach the child's file."""
     result: Any = None
     appended: dict[str, str] = {}
 

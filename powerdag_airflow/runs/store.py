@@ -104,6 +104,9 @@ class RunStore(Protocol):
 
     def other(self, dag_id: str, run_id: str, *, lock: bool = False) -> RunStore | None: ...
 
+    def has_dag(self, dag_id: str) -> bool:
+        """Whether Airflow has ever parsed it."""
+
     def require_runnable(self, dag_id: str, called: str) -> None:
         """Raises BadInput if a run of that DAG would never start. `called` is how the message names it."""
 

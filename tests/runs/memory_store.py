@@ -146,6 +146,9 @@ class MemoryStore:
     def other(self, dag_id, run_id, *, lock=False):
         return self.airflow.runs.get((dag_id, run_id))
 
+    def has_dag(self, dag_id):
+        return dag_id in self.airflow.versions
+
     def require_runnable(self, dag_id, called):
         if dag_id not in self.airflow.versions:
             raise BadInput(f"the file of {called} is gone")

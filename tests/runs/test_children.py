@@ -2,6 +2,7 @@
 
 import pytest
 
+from powerdag_airflow.operators import child_run
 from powerdag_airflow.runs import messages
 from tests.builders import bundle, graph, job, nested, runs
 
@@ -80,3 +81,13 @@ def test_a_parent_keeps_what_flowed_back_when_its_childs_run_is_deleted(airflow)
     child_of(airflow).sections.clear()
     report = airflow.report(run)
     assert (report.context, report.result) == ({"k": "长" * 999}, "x" * 999)
+
+
+@pytest.mark.parametrize("parsed", [True, False])
+def test_a_nested_node_waits_a_while_for_a_child_that_is_not_a_dag_yet(airflow, monkeypatch, parsed):
+    airflow.add("new", bundle(graph([nested(1, 2)]), graph([job(1, result="done")])))
+    del airflow.versions["new_2"]
+    run = airflow.trigger("new_1")
+    airflow.run_until(lambda: run.instances["node_1"].state == "up_for_reschedule")
+    airflow.parse() if parsed else monkeypatch.setattr(child_run, "PARSE_PATIENCE", 0)
+    assert ("done" if parsed else "Airflow has no DAG for the child new_2") in airflow.finish(run).result

@@ -11,8 +11,8 @@ from tests.builders import JOBS, bundle, decision, graph, job, nested, runs, wor
 PARAMS = {
     "day": {"default": "{{ fire_time.subtract(days=1).to_date_string() }}", "format": "date", "description": "Day"},
     "mode": {"default": "quick", "enum": ["quick", "full"]},
-    "schema": "{{ var.value.get('schema', 'dev') }}",
     "table": "{{ params.schema }}.销售",
+    "schema": "{{ var.value.get('schema', 'dev') }}",
     "limit": {"default": 5, "minimum": 1},
     "regions": ["eu", "{{ params.mode }}"],
     "note": None,
@@ -63,6 +63,7 @@ def test_a_whole_clear_works_them_out_again(airflow, monkeypatch):
         (PARAMS, {"limit": "0"}, 'parameter "limit": 0 is less than the minimum'),
         (PARAMS, {"limit": "many"}, "parameter \"limit\": 'many' is not of type 'number'"),
         ({"n": {"type": "integer"}}, None, 'parameter "n": it has no default, so it must be given'),
+        ({"a": "{{ params.b }}", "b": "{{ params.a }}"}, None, '"a" depends on itself'),
         ({"v": "{{ var.value.nowhere }}"}, None, 'there is no Airflow Variable "nowhere"'),
         ({"v": "{{ fire_time.__class__.__mro__ }}"}, None, "unsafe"),
         ({"api_token": {"minLength": 20}}, {"api_token": "hunter22"}, 'does not fit its "minLength"'),

@@ -93,18 +93,44 @@ def check(name: str, declared: Any) -> None:
 
 def defaults(declared: Mapping[str, Any], context: Mapping[str, str], fire_time: FireTime) -> dict[str, str]:
     """The values of the parameters that the context does not give. Raises BadInput unless all fit their schemas."""
-    values: dict[str, str] = {}
-    for name, param in zip(declared, map(read, declared.values()), strict=True):
+    values = _Values(declared, context, fire_time)
+    for name in sorted(declared, key=lambda name: not read(declared[name]).required):  # Others may be built on those.
         with _about(name):
-            if name in context:
-                values[name] = context[name]
-            elif param.required:
+            if (text := values.work_out(name)) is not None:
+                _check_value(name, read(declared[name]), text)
+    return {name: text for name in declared if name not in context and (text := values.work_out(name)) is not None}
+
+
+class _Values:
+    """What a template reads as `params`. Each is worked out when first asked for, so their order does not matter."""
+
+    def __init__(self, declared: Mapping[str, Any], context: Mapping[str, str], fire_time: FireTime) -> None:
+        self._declared, self._fire_time = declared, fire_time
+        self._texts: dict[str, str | None] = {name: context[name] for name in declared if name in context}
+        self._begun: set[str] = set()
+
+    def __getitem__(self, name: str) -> str:
+        if (text := self.work_out(name)) is None:
+            raise KeyError(name)
+        return text
+
+    def work_out(self, name: str) -> str | None:
+        if name not in self._texts:
+            param = read(self._declared[name])
+            if param.required:
                 raise BadInput("it has no default, so it must be given")
-            elif param.default is not None:
-                values[name] = compact(map_text(param.default, lambda text: _rendered(text, fire_time, values)))
-            if name in values:
-                _check_value(name, param, values[name])
-    return {name: text for name, text in values.items() if name not in context}
+            if name in self._begun:
+                raise BadInput(f'the default of "{name}" depends on itself')
+            self._begun.add(name)
+            self._texts[name] = None if param.default is None else compact(map_text(param.default, self._rendered))
+        return self._texts[name]
+
+    def _rendered(self, text: str) -> str:
+        if not _is_template(text):
+            return text
+        from powerdag_airflow.core import templates
+
+        return templates.render(text, self._fire_time, self)
 
 
 def for_form(name: str, declared: Any) -> dict[str, Any]:
@@ -142,14 +168,6 @@ def _about(name: str) -> Iterator[None]:
 
 def _is_template(text: str) -> bool:
     return "{{" in text or "{%" in text
-
-
-def _rendered(text: str, fire_time: FireTime, params: Mapping[str, str]) -> str:
-    if not _is_template(text):
-        return text
-    from powerdag_airflow.core import templates
-
-    return templates.render(text, fire_time, params)
 
 
 def _check_value(name: str, param: Param, text: str) -> None:
