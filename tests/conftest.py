@@ -13,6 +13,13 @@ os.environ["POWERDAG_KEY_FILE"] = os.path.join(os.environ["AIRFLOW_HOME"], "repo
 os.environ["DO_NOT_TRACK"] = "1"
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
-pytest.register_assert_rewrite("tests.conformance")
+pytest.register_assert_rewrite("tests.conformance", "tests.runs.judge")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("airflow"):  # They share one Airflow, and only one may run at a time.
+            item.add_marker(pytest.mark.xdist_group("airflow"))

@@ -171,8 +171,9 @@ class DatabaseStore:
         self.session.flush()
 
     def reset_tasks(self, task_ids: Collection[str]) -> None:
-        clear_task_instances(self._instances(task_ids), self.session, dag_run_state=False)
-        self.session.flush()
+        if instances := [each for each in self._instances(task_ids) if each.state not in (None, "removed")]:
+            clear_task_instances(instances, self.session, dag_run_state=False)
+            self.session.flush()
 
     def end_as_failed(self, *, at_once: bool) -> None:
         run, dag = self.dag_run(), self.session.get(DagModel, self.facts.dag_id)

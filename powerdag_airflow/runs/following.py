@@ -60,7 +60,7 @@ def _reopen_handlers(run: StoredRun, retried: set[int], order: int) -> None:
         records.reopen(node)
         run.drop_work(run.task_of(node_id))
         record.ended_as = None
-        for task_id in (each for each in tasks if run.tasks[each].state is not None or len(tasks) > 1):
+        for task_id in tasks:
             run.tasks_to_reset.add(task_id)
             run.tasks[task_id] = run.tasks[task_id]._replace(state=None)
 

@@ -57,11 +57,8 @@ def store_items(run: StoredRun, node_id: int, texts: list[str]) -> None:
     run.drop_work(list_task(node_id))
     record.try_number = run.tasks[list_task(node_id)].try_number
     record.listing = Listing(expression=run.outline.nodes[node_id]["forEach"]["items"], count=len(texts))
-    for index, text in enumerate(texts):
-        key = item_key(task_id, index)
-        # A task that has ended and was not cleared ran an item of an earlier list, and says nothing of this one.
-        task = run.item_tasks.get(key)
-        run.items[key] = TaskRecord(item=text, ended_as=task.state if task and task.state in ENDED else None)
+    run.items |= {item_key(task_id, index): TaskRecord(item=text) for index, text in enumerate(texts)}
+    run.store.reset_tasks([task_id])  # Whatever an instance did for an earlier list says nothing of this one.
     records.finish(record.node, Status.SUCCEED, None, time(), run.order + 1)
 
 

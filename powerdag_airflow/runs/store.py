@@ -89,7 +89,7 @@ class RunStore(Protocol):
         """By task_id, which leaves a mapped task's instances that have ended, or by an item's key."""
 
     def reset_tasks(self, task_ids: Collection[str]) -> None:
-        """Clears them, whatever their state, in a run that is being taken up already."""
+        """Clears those that have begun or ended, in a run that is under way or being taken up already."""
 
     def end_as_failed(self, *, at_once: bool) -> None:
         """Once no task is left to run. Unless it is `at_once`, a scheduler that is watching the run is left to it."""

@@ -36,6 +36,7 @@ def test_it_shows_each_node_live_and_can_be_stopped_marked_and_retried(airflow, 
     assert (airflow.wait(*run)["status"], len(runs(first)), len(runs(last))) == ("SUCCEED", 1, 1)
 
 
+@pytest.mark.slow
 def test_a_fused_nested_node_starts_no_run(airflow, tmp_path):
     journal = tmp_path / "seen"
     parent = graph([nested(1, 2, execution="fused"), job(2, journal=journal)])

@@ -27,6 +27,7 @@ def test_a_parent_waits_in_the_triggerer_links_to_its_child_and_outlasts_a_failu
     assert links["Child run"] == airflow.run_url("waits_2", child["dag_run_id"]).replace("dagRuns", "runs")[7:]
 
 
+@pytest.mark.slow
 def test_a_cleared_parent_resumes_its_child_and_twenty_more_runs_all_end(airflow, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     child = graph([job(1, journal=first), job(2, journal=second, fail=1)])
@@ -57,6 +58,7 @@ def test_a_child_whose_schedule_is_off_runs_when_called_unless_it_is_paused(airf
     assert airflow.wait("off_1", run_id)["status"] == "SUCCEED"
 
 
+@pytest.mark.slow
 def test_a_parent_says_that_its_child_is_at_its_cap_and_fails_if_it_is_paused_meanwhile(airflow, tmp_path):
     gate = tmp_path / "gate"
     airflow.add("capped", bundle(graph([nested(1, 2)]), graph([job(1, until=gate), job(2)])))
@@ -70,6 +72,7 @@ def test_a_parent_says_that_its_child_is_at_its_cap_and_fails_if_it_is_paused_me
 
 
 @pytest.mark.parametrize("execution", ["tasks", "fused"])
+@pytest.mark.slow
 def test_a_parent_that_is_cleared_in_mid_run_resumes_its_child(airflow, tmp_path, execution):
     first, second, gate = tmp_path / "first", tmp_path / "second", tmp_path / "gate"
     child = graph([job(1, journal=first, append={"k": "v"}), job(2, journal=second, fail=1)])

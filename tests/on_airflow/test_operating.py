@@ -64,6 +64,7 @@ def test_a_stop_ends_every_level_and_its_processes(airflow, tmp_path, how):
         assert (airflow.wait(*run)["status"], len(runs(first))) == ("SUCCEED", 1)
 
 
+@pytest.mark.slow
 def test_a_stop_during_a_tolerated_node_starts_no_successor(airflow, tmp_path):
     first, second, gate = (tmp_path / name for name in ("first", "second", "gate"))
     airflow.add(
@@ -81,6 +82,7 @@ def test_a_stop_during_a_tolerated_node_starts_no_successor(airflow, tmp_path):
     assert (airflow.wait(*run)["status"], len(runs(first)), len(runs(second))) == ("SUCCEED", 2, 1)
 
 
+@pytest.mark.slow
 def test_a_retry_is_refused_once_the_failed_node_is_deleted(airflow):
     airflow.add("edited", workflow([job(1), job(2, {"nodeName": "Breaks"}, fail=1)]))
     run_id = airflow.run("edited")
@@ -92,6 +94,7 @@ def test_a_retry_is_refused_once_the_failed_node_is_deleted(airflow):
     assert "node 2 (Breaks) is FAILED in that run" in refused.stderr
 
 
+@pytest.mark.slow
 def test_a_task_that_a_person_clears_runs_again(airflow, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     airflow.add("cleared", workflow([job(1, journal=first, append={"a": 1}), job(2, journal=second)]))
@@ -127,6 +130,7 @@ def test_a_stop_outlasts_a_scheduler_that_read_the_run_just_before_it(airflow, t
     assert (report["status"], statuses(report)) == ("STOPPED", {1: "STOPPED", 2: "WAITING"})
 
 
+@pytest.mark.slow
 def test_a_retry_that_fails_anew_does_not_rerun_a_tolerated_failure(airflow, tmp_path):
     tolerated = job(1, {"skipWhenFailed": True}, journal=tmp_path / "tolerated", fail=9)
     breaks = job(2, {"airflow": {"priority_weight": 99}}, journal=tmp_path / "breaks", fail=9)
@@ -145,6 +149,7 @@ def test_a_retry_that_fails_anew_does_not_rerun_a_tolerated_failure(airflow, tmp
     assert runs_after_clearing(task_ids=["node_1"]) == [2, 2]
 
 
+@pytest.mark.slow
 def test_a_tolerated_failure_can_be_cleared_after_a_retry(airflow, tmp_path):
     tolerated = job(1, {"skipWhenFailed": True}, journal=tmp_path / "tolerated", fail=1)
     airflow.add("later", workflow([tolerated, job(2, journal=tmp_path / "breaks", fail=1)]))

@@ -134,7 +134,7 @@ class Judge:
 
     def _faults_of_clashes(self, context):
         writers = self._writers(context)
-        for key in context.keys() & CLASHING:
+        for key in () if self.has_new_edge else context.keys() & CLASHING:
             winner = self.job_runs_by_serial[int(context[key])].path
             if int(context[key]) not in writers:
                 yield f"{key} is from run {context[key]}, whose other append is gone"
@@ -176,6 +176,7 @@ class Judge:
                 {"from": node["nodeId"], "to": self.rng.randint(node["nodeId"] + 1, len(level["nodes"]))}
             )
             self.saw_before.clear()
+            self.has_new_edge = True
 
     # What must hold.
 
@@ -208,5 +209,7 @@ class Judge:
             elif isinstance(node.result, int) and not node.child and not self.lenient:
                 assert self.job_runs_by_serial[node.result].version == declared["nodeParams"]["version"]
 
+    has_new_edge = False
+    """Appends from before it were made side by side, so no longer tell which node is above the other."""
     lenient = False
     """A mark can stand in for a job that would have skipped itself, so other nodes may then end otherwise."""

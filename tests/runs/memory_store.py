@@ -53,20 +53,23 @@ class MemoryStore:
         return [key for key in self.instances if key in names or split_key(key)[0] in names]
 
     def clear(self, task_ids, *, whole=False):
-        self.reset_tasks(task_ids)
+        self._clear(self.keys_of(task_ids))
         self.clear_number, self.last_clear = self.clear_number + 1, (time.time(), whole)
         self.state = "running" if self.state == "running" else "queued"
         self.take_latest_version()
 
-    # runs.store.RunStore
-
-    def reset_tasks(self, task_ids):
-        for instance in map(self.instances.get, self.keys_of(task_ids)):
+    def _clear(self, keys):
+        for instance in map(self.instances.get, keys):
             if instance.state in ("running", "restarting"):
                 instance.state = "restarting"
             else:
                 instance.state, instance.deferral, instance.xcom = None, None, {}
                 instance.max_tries = instance.try_number + instance.retries
+
+    # runs.store.RunStore
+
+    def reset_tasks(self, task_ids):
+        self._clear([key for key in self.keys_of(task_ids) if self.instances[key].state not in (None, "removed")])
 
     @property
     def facts(self):

@@ -160,16 +160,18 @@ class SimulatedAirflow:
 
     def moves(self):
         """All that could happen next, as functions."""
-        found = [lambda worker=worker: self.advance(worker) for worker in self.workers]
+        found, later = [lambda worker=worker: self.advance(worker) for worker in self.workers], []
         for run in list(self.runs.values()):
             if run.state == "queued":
                 found.append(lambda run=run: self._start(run))
             elif run.state == "running":
                 due = {name: state for name in run.instances if (state := self._next_state(run, name))}
-                found += [lambda run=run, each=each: self._move_task(run, *each) for each in due.items()]
+                for each in due.items():
+                    waits = run.instances[each[0]].state == "up_for_reschedule"
+                    (later if waits else found).append(lambda run=run, each=each: self._move_task(run, *each))
                 if all(instance.state in ENDED for instance in run.instances.values()):
                     found.append(lambda run=run: self._end(run))
-        return found
+        return found + later
 
     def run_until(self, condition=lambda: False, choose=lambda moves: moves[0], most=5000):
         for _ in range(most):

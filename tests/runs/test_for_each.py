@@ -165,10 +165,10 @@ class TestOnAirflow:
         airflow.clear(run, cleared, downstream=True)
         assert (airflow.finish(run).result, items_in(tmp_path / "j")) == (REGIONS["regions"], again)
 
-    def test_a_new_list_never_takes_the_results_of_the_old(self, airflow, run):
+    def test_a_new_list_runs_every_item_although_they_were_not_cleared(self, airflow, run, tmp_path):
         airflow.finish(run)
         airflow.clear(run, ["node_1_list", "node_1"])
-        assert airflow.finish(run).result.endswith("3 of 3 items did not succeed; item 0: it did not run")
+        assert (airflow.finish(run).result, len(runs(tmp_path / "j"))) == (REGIONS["regions"], 6)
 
     @pytest.mark.parametrize("how", ["stop", "mark_run_failed"])
     @pytest.mark.parametrize("at", ["node_1_list", "node_1_item[0]", "node_1_item[2]", "node_1"])

@@ -167,4 +167,5 @@ def test_in_process(airflow, seed):
             break
         if turn < 6 and rng.random() < 0.3:
             judge.edits()
+            judge.lenient |= len(judge.graphs) > 1  # A child that has ended rightly stays as the old file had it.
     judge.accepts(saved, fresh_run(airflow, judge))

@@ -124,7 +124,7 @@ def test_no_finished_job_or_item_runs_again_unasked(airflow, seed, execution):
             airflow.retry(run)
     report = airflow.report(run)
     fresh = powerdag_airflow.run(powerdag_airflow.load(path, "top"), fire_time="2030-01-01T18:00Z")
-    assert report.status == "SUCCEED", report.result
+    assert report.status == "SUCCEED", {name: each.state for name, each in run.instances.items()}
     if not cleared:
         assert statuses(report) == statuses(fresh), json.dumps(world.document)
         assert [node.result for node in report.nodes.values()] == [node.result for node in fresh.nodes.values()]

@@ -78,7 +78,8 @@ def _task(plan: Plan, step: Step, settings: dict[str, Any]) -> BaseOperator:
     settings |= {"task_id": task_id(node.node_id), "task_display_name": text.line(step.name) or None}
     if not node.enable:
         settings |= {"retries": 0, "doc_md": "Disabled: it does nothing, and counts as a success."}
-        if settings["trigger_rule"] is not TriggerRule.ALL_DONE:  # Or it would succeed after any failure.
+        # Otherwise Airflow would let it succeed after a failure.
+        if settings["trigger_rule"] is not TriggerRule.ALL_DONE and not plan.graph.handlers:
             return EmptyOperator(**settings)
     elif job:
         settings |= {"doc_md": text.markdown(job.job_description)} if job.job_description else {}
