@@ -164,7 +164,9 @@ def for_trial(run: StoredRun, key: str) -> Admission:
     if key not in run.node_ids and not run.is_part(key):
         return Admission(verdict="run", fire_time=run.fire_time)
     admission = _run(run, key, Attempt(None, run.order, run.order))
-    admission.values = run.true_values(values.references([*admission.context.values(), *admission.upstream.values()]))
+    admission.values = run.values.decrypted(
+        values.references([*admission.context.values(), *admission.upstream.values()])
+    )
     admission.notes = {}
     return admission
 
@@ -190,7 +192,7 @@ def _run(run: StoredRun, key: str, trial: Attempt | None = None) -> Admission:
 def _with_values(run: StoredRun, admission: Admission) -> Admission:
     wanted = values.references([*admission.context.values(), *admission.upstream.values()])
     if wanted and sum(map(values.length, wanted)) <= VALUES_SENT_AT_ONCE:
-        admission.values = run.true_values(wanted)
+        admission.values = run.values.decrypted(wanted)
     admission.run_number, admission.fire_time = run.facts.number, run.fire_time
     admission.init_params = run.start.init_params
     return admission

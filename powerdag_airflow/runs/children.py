@@ -82,9 +82,9 @@ def read(run: StoredRun, task_id: str) -> Child:
         return found
     report = reports.report_of(stored)
     appended = context.appended_by(stored.outline.graph, report) if report.status is Status.SUCCEED else {}
-    found.result, *copies = run.copy_values([report.result, *appended.values()])
+    found.result, *copies = run.values.copy([report.result, *appended.values()])
     found.appended = dict(zip(appended, copies, strict=True))
-    run.save_values()
+    run.values.save()
     return found
 
 

@@ -109,7 +109,7 @@ def _conclude(report: Report, run: StoredRun, reason: str | None) -> None:
 
 def shown(run: StoredRun, report: Report) -> Report:
     """Puts the values in place of their references, as people may read them."""
-    rows = run.stored_values(values.references_in(report))
+    rows = run.values.stored(values.references_in(report))
 
     def text(stored: str) -> str:
         return rows[stored].shown if stored in rows else DELETED if values.reference_in(stored) else stored

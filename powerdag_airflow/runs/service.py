@@ -9,11 +9,12 @@ from typing_extensions import assert_never
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import context, records
 from powerdag_airflow.runs import admission, children, ending, following, messages, parts, values
-from powerdag_airflow.runs.formats import VALUES, TaskRecord
+from powerdag_airflow.runs.formats import TaskRecord
 from powerdag_airflow.runs.messages import End, Message, Request, Update
 from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.store import RunStore
-from powerdag_airflow.runs.stored_run import StoredRun, sealed_rows
+from powerdag_airflow.runs.stored_run import StoredRun
+from powerdag_airflow.runs.value_rows import ValueRows
 
 OVER = "this attempt was stopped, cleared or marked"
 
@@ -41,10 +42,11 @@ def answer(caller: Caller, request: Request) -> Message | None:
             with ending.changing(caller.store(True)) as run:
                 _take_params(run, request)
         case messages.ReadValues():
-            return messages.Values(values=StoredRun(caller.store(False)).true_values(request.references))
+            return messages.Values(values=ValueRows(caller.store(False)).decrypted(request.references))
         case messages.WriteValues():
-            store = caller.store(False)
-            store.write(VALUES, sealed_rows(store, request.values))
+            rows = ValueRows(caller.store(False))
+            rows.packer.new |= request.values
+            rows.save()
         case messages.ReadInner():
             return messages.InnerRows(rows=StoredRun(caller.store(False)).inner_rows(task_id))
         case messages.ReadCancelled():

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from powerdag_airflow.core.errors import BadInput, JobFailed
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.fire_time import FireTime
 from powerdag_airflow.core.report import Attempt, NodeReport, Report, Status
 from powerdag_airflow.core.rules import context
@@ -19,15 +19,13 @@ from powerdag_airflow.runs.formats import (
     RUN,
     START,
     TASK,
-    VALUES,
     RunHead,
     RunStart,
-    StoredValue,
     TaskRecord,
 )
 from powerdag_airflow.runs.outline import Outline, item_key, item_task, list_task, split_key
 from powerdag_airflow.runs.store import ENDED, RunStore, TaskFacts
-from powerdag_airflow.runs.values import Packer, Value, reference_in
+from powerdag_airflow.runs.value_rows import ValueRows
 
 CACHED_OUTLINES = 256
 _outlines: dict[str, Outline] = {}
@@ -39,7 +37,8 @@ class StoredRun:
 
     def __init__(self, store: RunStore) -> None:
         self.store, self.facts, self.tasks = store, store.facts, store.tasks()
-        self.packer = Packer(self.facts.number)
+        self.values = ValueRows(store)
+        self.packer = self.values.packer
         self.children_to_stop: list[tuple[str, str]] = []
         self.tasks_to_reset: set[str] = set()
         self.items: dict[str, TaskRecord] = {}
@@ -242,7 +241,7 @@ class StoredRun:
         if not (row := other and other.read(RUN, [START]).get(START)):
             return RunStart(problem=f"its conf takes the init params of run {source[:250]}, which is gone")
         start = RunStart(**RunStart.load(row).model_dump(include={"init_params", "context", "problem"}))
-        start.init_params, *copies = self.copy_values([start.init_params, *start.context.values()])
+        start.init_params, *copies = self.values.copy([start.init_params, *start.context.values()])
         start.context = dict(zip(start.context, copies, strict=True))
         return start
 
@@ -269,52 +268,8 @@ class StoredRun:
         inside = Outline(declared["child"]) if declared.get("child") else None
         return replace(record.node, child=inner.report_of(self.inner_rows(key), inside))
 
-    # The values.
-
-    def stored_values(self, wanted: Iterable[str]) -> dict[str, StoredValue]:
-        """By reference. One that was deleted with a parent's run is left out."""
-        self._seal_new_values()
-        by_run: defaultdict[int, dict[str, str]] = defaultdict(dict)
-        for stored in wanted:
-            if reference := reference_in(stored):
-                by_run[reference.run_number][reference.name] = stored
-        found: dict[str, StoredValue] = {}
-        for number, names in by_run.items():
-            rows = self.store.read(VALUES, names, run_number=number) | self._unsaved.get(VALUES, {})
-            found |= {stored: StoredValue.load(rows[name]) for name, stored in names.items() if name in rows}
-        return found
-
-    def true_values(self, wanted: list[str]) -> dict[str, Value]:
-        found = self.stored_values(wanted)
-        if len(found) < len(set(wanted)):
-            raise JobFailed("a value of the context was deleted with the run that started this one")
-        return {
-            stored: Value.model_validate_json(self.store.decrypt(row.sealed)) if row.sealed else Value(text=row.shown)
-            for stored, row in found.items()
-        }
-
-    def copy_values(self, values: Iterable[Any]) -> list[Any]:
-        """Takes other runs' values into this one, which may outlive them. Anything but a reference stays as it is."""
-        values = list(values)
-        rows, copies = self.stored_values(each for each in values if reference_in(each)), []
-        for each in values:
-            if (reference := reference_in(each)) and each in rows:
-                self._unsaved[VALUES][reference.name] = rows[each].dump()
-                copies.append(str(reference._replace(run_number=self.facts.number)))
-            else:
-                copies.append(each)
-        return copies
-
-    def _seal_new_values(self) -> None:
-        self._unsaved[VALUES] |= sealed_rows(self.store, self.packer.new)
-        self.packer.new.clear()
-
-    def save_values(self) -> None:
-        self._seal_new_values()
-        self.store.write(VALUES, self._unsaved.pop(VALUES))
-
     def save(self) -> None:
-        self.save_values()
+        self.values.save()
         for section in self._deleted:
             self.store.delete(section)
         blank = TaskRecord().dump()
@@ -334,20 +289,8 @@ class StoredRun:
         self._deleted.clear()
 
 
-def sealed_rows(store: RunStore, values: Mapping[str, Value]) -> dict[str, str]:
-    """The rows that hold these values, which are given by reference."""
-    rows = {}
-    for stored, value in values.items():
-        sealed = "" if value.shown is None else store.encrypt(value.model_dump_json())
-        if reference := reference_in(stored):
-            rows[reference.name] = StoredValue(
-                shown=value.text if value.shown is None else value.shown, sealed=sealed
-            ).dump()
-    return rows
-
-
 def store_start(store: RunStore, run_conf: Mapping[str, Any]) -> None:
     """For a new run whose init params cannot stay in its conf."""
-    packer = Packer(store.facts.number)
-    store.write(RUN, {START: conf.start_of(run_conf, packer).dump()})
-    store.write(VALUES, sealed_rows(store, packer.new))
+    values = ValueRows(store)
+    store.write(RUN, {START: conf.start_of(run_conf, values.packer).dump()})
+    values.save()

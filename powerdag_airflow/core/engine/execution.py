@@ -15,7 +15,7 @@ from powerdag_airflow.core import limits, masking, processors
 from powerdag_airflow.core.catalog import load
 from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.engine.events import Event, Kind, Listener
-from powerdag_airflow.core.engine.items_run import ItemsRun
+from powerdag_airflow.core.engine.inner_runs import inner_run
 from powerdag_airflow.core.engine.pools import Pool
 from powerdag_airflow.core.engine.threads import Threads
 from powerdag_airflow.core.engine.timers import Timers
@@ -162,8 +162,8 @@ class Execution:
             setup = self._setups[key] = JobSetup(step, job, shared, self._relay)
         return setup
 
-    def items_run(self, owner: WorkflowRun, step: Step, report: Report, on_end: Callable[[], None]) -> WorkflowRun:
-        return ItemsRun(owner, step, report, on_end)
+    inner_run = staticmethod(inner_run)
+    """A WorkflowRun finds it here, since that module imports its own."""
 
     def note_secrets(self, entries: Mapping[str, str]) -> None:
         """Have the passwords among some entries of the context hidden wherever a job repeats them."""

@@ -14,7 +14,6 @@ from powerdag_airflow.core.engine.timers import Timer
 from powerdag_airflow.core.errors import BadInput, JobFailed, JobSkipped
 from powerdag_airflow.core.fire_time import FireTime
 from powerdag_airflow.core.model import NodeType
-from powerdag_airflow.core.processors import interpolation
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import (
     Context,
@@ -24,7 +23,6 @@ from powerdag_airflow.core.rules import (
     blocks,
     context,
     handlers,
-    items,
     outcome,
     records,
     task_id,
@@ -83,18 +81,18 @@ class WorkflowRun:
     def _release(self, queue: list[int], now: float) -> None:
         """Goes on from nodes that are ready, or have just ended."""
         while True:
-            starting, held_back = self._settle(queue, now), []
+            starting, queue = self._settle(queue, now), []
             if self._halted:
                 held_back = [step.id for step in starting if self._is_held_back(step.id)] + self._drop_queued()
                 starting = [step for step in starting if not self._is_held_back(step.id)]
+                queue = [ready for node_id in held_back for ready in self._progress.blocked(node_id)]
             for step in starting:
                 if step.is_job:
                     self._start_job(step, 1)
-                else:
-                    self._start_inner(step)
-            if not held_back:
+                elif not self._start_inner(step):
+                    queue.append(step.id)
+            if not queue:
                 break
-            queue = [ready for node_id in held_back for ready in self._progress.blocked(node_id)]
         if not self._active:
             self._finish()
 
@@ -234,57 +232,37 @@ class WorkflowRun:
         self.execution.note_secrets(appended)
         return None
 
-    def _start_inner(self, step: Step) -> None:
-        """A node with a report inside its own: a child's, or its items'."""
+    def _start_inner(self, step: Step) -> bool:
+        """Starts a node's child, or its items. Returns False if the node has failed at once."""
         node = self._nodes[step.id]
         # Queued, so that children which take no time do not recurse.
         ended = partial(self.threads.changes.append, partial(self._inner_ended, step))
         try:
-            run = self._items_run(step, node, ended) if step.node.for_each else self._child_run(step, node, ended)
+            run = self.execution.inner_run(self, step, ended)
         except (JobFailed, BadInput) as error:
             self._begin(step, node)
-            self._active[step.id] = None
-            failure = calling.failure_text(error, self.secrets_of(step))
-            return self.threads.changes.append(partial(self._fail_inner, step, failure))
+            self._record(step, FAILED, calling.failure_text(error, self.secrets_of(step)), time())
+            return False
         node.child, self._active[step.id] = run.report, run
         self._begin(step, node)
         run.start(None if step.node.for_each else calling.shortest(step.node.time_limit, run.plan.workflow.time_limit))
-
-    def _items_run(self, step: Step, node: NodeReport, ended: Callable[[], None]) -> WorkflowRun:
-        assert step.node.for_each
-        report = node.child
-        if report is None:
-            listed = items.listed(step.node.for_each.items, self.context_of(step), self.upstream_of(step).as_json())
-            report = items.new_report(self.plan.dag_id, step.name, step.node.for_each.items, listed)
-        return self.execution.items_run(self, step, report, ended)
-
-    def _child_run(self, step: Step, node: NodeReport, ended: Callable[[], None]) -> WorkflowRun:
-        plan, seen = step.child, self.context_of(step)
-        assert plan
-        report = node.child or outcome.new_report(plan, {**seen, **interpolation.child_params(step.node.params, seen)})
-        outcome.add_params(report, plan, self.fire_time._replace(zone=plan.workflow.timezone or self.fire_time.zone))
-        if step.node.params or plan.workflow.params:
-            self.execution.note_secrets(report.initial_context)
-        return WorkflowRun(self.execution, plan, report, (*self.path, step.id), ended)
-
-    def _fail_inner(self, step: Step, failure: str) -> None:
-        if step.id in self._active:
-            self._pass_on(step, FAILED, failure, time(), None)
+        return True
 
     def _inner_ended(self, step: Step) -> None:
-        node, run = self._nodes[step.id], self._active[step.id]
+        run = self._active[step.id]
         assert isinstance(run, WorkflowRun)
-        inner, result, appended = run.report, run.report.result, None
-        if inner.status is SUCCEED and step.node.for_each:
-            result = [item.result for item in inner.nodes.values()]
-            hides = any(item.unmasked is not None for item in inner.nodes.values())
-            node.unmasked = [item.true_result for item in inner.nodes.values()] if hides else None
-        elif inner.status is SUCCEED:
-            appended = None if step.node.isolate_context else context.appended_by(run.plan.graph, inner)
-            if appended and (refusal := self._merge(appended)):
-                return self._pass_on(step, FAILED, str(refusal), time(), None)
-            node.unmasked = outcome.unmasked_result(inner, run.plan.graph.nodes)
-        self._pass_on(step, inner.status, result, time(), appended or None)
+        if run.report.status is not SUCCEED:
+            return self._pass_on(step, run.report.status, run.report.result, time(), None)
+        keeps_its_own = step.node.isolate_context or step.node.for_each
+        appended = None if keeps_its_own else context.appended_by(run.plan.graph, run.report)
+        if appended and (refusal := self._merge(appended)):
+            return self._pass_on(step, FAILED, str(refusal), time(), None)
+        result, self._nodes[step.id].unmasked = run.results()
+        self._pass_on(step, SUCCEED, result, time(), appended or None)
+
+    def results(self) -> tuple[Any, Any]:
+        """Of a run that has succeeded: its result, and the unmasked one if that has a password hidden."""
+        return self.report.result, outcome.unmasked_result(self.report, self.plan.graph.nodes)
 
     def _pass_on(self, step: Step, status: Status, result: Any, now: float, appended: dict[str, str] | None) -> None:
         self._record(step, status, result, now, appended)

@@ -1,16 +1,36 @@
-"""The items of one for-each node, as a run of a graph that has a node for each and no edges."""
+"""The runs inside a node: a nested node's child, and a for-each node's items."""
 
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from itertools import islice
 from types import MappingProxyType
+from typing import Any
 
 from powerdag_airflow.core.engine.workflow_run import WorkflowRun
+from powerdag_airflow.core.processors import interpolation
 from powerdag_airflow.core.report import Report, Status
-from powerdag_airflow.core.rules import Graph, Progress, Step, Upstream, items
+from powerdag_airflow.core.rules import Graph, Progress, Step, Upstream, items, outcome
+
+
+def inner_run(owner: WorkflowRun, step: Step, on_end: Callable[[], None]) -> WorkflowRun:
+    """It takes up the report that the node has from an earlier attempt, if any. Raises JobFailed or BadInput."""
+    report, seen, plan = owner.report.nodes[step.id].child, owner.context_of(step), step.child
+    if for_each := step.node.for_each:
+        if report is None:
+            listed = items.listed(for_each.items, seen, owner.upstream_of(step).as_json())
+            report = items.new_report(owner.plan.dag_id, step.name, for_each.items, listed)
+        return ItemsRun(owner, step, report, on_end)
+    assert plan
+    report = report or outcome.new_report(plan, {**seen, **interpolation.child_params(step.node.params, seen)})
+    outcome.add_params(report, plan, owner.fire_time._replace(zone=plan.workflow.timezone or owner.fire_time.zone))
+    if step.node.params or plan.workflow.params:
+        owner.execution.note_secrets(report.initial_context)
+    return WorkflowRun(owner.execution, plan, report, (*owner.path, step.id), on_end)
 
 
 class ItemsRun(WorkflowRun):
+    """A run of a graph that has a node for each item, and no edges."""
+
     def __init__(self, owner: WorkflowRun, step: Step, report: Report, on_end: Callable[[], None]) -> None:
         for_each = step.node.for_each
         assert for_each
@@ -26,6 +46,11 @@ class ItemsRun(WorkflowRun):
 
     def upstream_of(self, step: Step) -> Upstream:
         return self._owner.upstream_of(self._step)
+
+    def results(self) -> tuple[Any, Any]:
+        ended = self._nodes.values()
+        hides = any(item.unmasked is not None for item in ended)
+        return [item.result for item in ended], [item.true_result for item in ended] if hides else None
 
     def _merge(self, appended: dict[str, str]) -> None:
         """An item's appends stay its own."""
