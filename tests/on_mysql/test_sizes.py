@@ -3,7 +3,7 @@
 import pytest
 
 from powerdag_airflow.core import limits
-from tests.builders import bundle, graph, nested
+from tests.builders import bundle, graph, job, nested, workflow
 
 pytestmark = pytest.mark.airflow
 
@@ -74,3 +74,10 @@ def test_the_longest_init_params(airflow, measured):
     size = limits.CONTEXT_CHARS - 100
     init_params = {"keys": 0, "size": 0, "k given": ("中😀" * size)[:size]}
     assert measured("given", "tasks", init_params)["result"] == [True, size, 3]
+
+
+def test_names_items_and_results_may_hold_emoji(airflow):
+    nodes = [job(1, {"nodeName": "装载 🚚", "forEach": {"items": "list"}}, echo="item")]
+    airflow.add("emoji", workflow(nodes, wfName="每晚 🌙", wfDescription="✅ 🎉", params={"list": ["🇪🇺", "亚洲"]}))
+    report = airflow.wait("emoji", airflow.run("emoji"))
+    assert (report["result"], report["nodes"]["1"]["name"]) == (["🇪🇺", "亚洲"], "装载 🚚")
