@@ -6,7 +6,7 @@ from sqlalchemy.orm import object_session
 
 from powerdag_airflow.internals import pools
 from powerdag_airflow.internals.database import DatabaseStore
-from powerdag_airflow.internals.worker import TEMPORARY_RUN
+from powerdag_airflow.internals.trial_runs import TEMPORARY_RUN
 from powerdag_airflow.runs import announcing, ending
 from powerdag_airflow.runs.outline import has_nodes
 

@@ -5,6 +5,7 @@ It would take up that run's tasks like any other's, and so run jobs that nobody 
 
 import atexit
 import sys
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from airflow import settings
@@ -12,6 +13,7 @@ from airflow.policies import hookimpl
 from sqlalchemy import event, inspect, orm, select
 
 UNDER_A_TEST_COMMAND = sys.argv[1:3] in (["tasks", "test"], ["dags", "test"]) and "--use-executor" not in sys.argv
+TEMPORARY_RUN = "__airflow_temporary_run_"
 NO_POOL = "held by an airflow test command"
 """There is no such pool, so the scheduler queues none of these tasks. The commands pay no heed to pools."""
 
@@ -39,8 +41,16 @@ def _lock_runs_first(session: Any, *_: object) -> None:
             session.execute(select(DagRun.id).where(DagRun.id == run.id).with_for_update())
 
 
+def _put_off_temporary_runs(session: Any, *_: object) -> None:
+    """So that the scheduler never opens one. On SQLite it dies if a run is deleted while it has it open."""
+    for run in session.new:
+        if getattr(run, "__tablename__", None) == "dag_run" and run.run_id.startswith(TEMPORARY_RUN):
+            run.run_after = datetime.now(timezone.utc) + timedelta(days=1)
+
+
 def listen() -> None:
     event.listen(orm.Session, "before_flush", _lock_runs_first)
+    event.listen(orm.Session, "before_flush", _put_off_temporary_runs)
     # Airflow sets this only where it finds an airflow_local_settings.py.
     settings.task_instance_mutation_hook.is_noop = False  # type: ignore[attr-defined]
 

@@ -19,7 +19,6 @@ from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.internals.middleware import KEY_PREFIX
 from powerdag_airflow.runs.messages import Message, Question
 
-TEMPORARY_RUN = "__airflow_temporary_run_"
 PATIENCE = 300
 """Seconds. By then, on its defaults, Airflow has given the task up for dead."""
 REFUSED = 422

@@ -23,7 +23,7 @@ from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import Upstream, params
 from powerdag_airflow.core.rules.upstream import Found
-from powerdag_airflow.internals import worker
+from powerdag_airflow.internals import trial_runs, worker
 from powerdag_airflow.operators import metrics
 from powerdag_airflow.operators.run_client import FetchedContext, RunClient
 from powerdag_airflow.runs import conf, format_1, outline, values
@@ -55,7 +55,7 @@ class TaskAttempt:
         self.instance: Any = context["ti"]
         self.is_trial = worker.in_tasks_test()
         self.run_key = f"{task.dag_id}/{self.instance.run_id}"
-        if self.instance.run_id.startswith(worker.TEMPORARY_RUN) and not self.is_trial:
+        if self.instance.run_id.startswith(trial_runs.TEMPORARY_RUN) and not self.is_trial:
             raise AirflowSkipException("This run belongs to `airflow tasks test`, which runs one task and no other")
         indexes = {self.instance.map_index, getattr(self.instance, "region_index", None)}
         if indexes - {None, -1} and not task.lister:

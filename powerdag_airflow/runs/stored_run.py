@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from time import time
 from typing import Any
 
 from powerdag_airflow.core.errors import BadInput
@@ -162,7 +163,8 @@ class StoredRun:
 
     @property
     def fire_time(self) -> FireTime:
-        seconds = self.start.fire_time or self.facts.logical_date or self.facts.expected_start or 0
+        asked_for = min(self.facts.expected_start or 0, time())  # The run of `airflow tasks test` is put off.
+        seconds = self.start.fire_time or self.facts.logical_date or asked_for
         return FireTime(seconds, self.outline.data.get("timezone") or self.start.timezone)
 
     @property

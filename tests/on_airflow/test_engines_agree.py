@@ -7,7 +7,7 @@ import pytest
 import powerdag_airflow
 from tests.builders import bundle, decision, graph, job, nested
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 
 def random_graph(rng, prefix, child):

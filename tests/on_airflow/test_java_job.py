@@ -7,7 +7,7 @@ import pytest
 from tests.gateway.rig import TOKEN, Gateway, JavaWorker, build_app, until
 from tests.on_airflow.connections import connection
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 
 def workflow(events):

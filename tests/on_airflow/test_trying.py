@@ -6,7 +6,7 @@ import pytest
 
 from tests.builders import bundle, decision, graph, job, nested, runs
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_each_kind_of_node_can_be_tried_alone(airflow, journals):
     assert "SUCCEED: done" in said, said
     [seen] = runs(journals["second"])
     assert (seen["context"], seen["upstream"]) == ({"n": "1"}, {"node_1": [1], "First": [1]})
+    assert "__airflow_temporary_run_" not in (airflow.home / "scheduler.log").read_text()
     assert "Appended: {'n': '9'}" in try_task(airflow, "node_1", {})
     assert "SUCCEED: false" in try_task(airflow, "node_3", {"n": "2"})
     assert "'from': 'child'" in try_task(airflow, "node_4", {"initParams": '{"n": 3}'})

@@ -5,7 +5,7 @@ import pytest
 from tests.builders import runs, statuses
 from tests.upgrade import restore
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 FREE_TO_CHANGE = {"format", "order", "seen"}
 FIRST = {"mode": "full", "城市": "上海"}

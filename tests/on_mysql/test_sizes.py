@@ -5,7 +5,7 @@ import pytest
 from powerdag_airflow.core import limits
 from tests.builders import bundle, graph, job, nested, workflow
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 JOBS = """
 import hashlib, pathlib

@@ -7,7 +7,7 @@ from tests.builders import bundle, graph, job, nested, runs
 from tests.production.cluster import WORKERS
 from tests.waiting import until
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 JOBS = ("before", "first", "held", "last", "after")
 

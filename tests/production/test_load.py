@@ -3,7 +3,7 @@ import pytest
 from tests.builders import bundle, graph, job, nested, runs
 from tests.production.cluster import SLOTS, WORKERS
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
 
 @pytest.mark.parametrize("width", [3, pytest.param(12, marks=pytest.mark.slow)])
