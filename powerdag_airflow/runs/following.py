@@ -20,6 +20,9 @@ FAILED_BY_HAND = "its task was marked as failed"
 def take_in_clears(run: StoredRun, *, restarted: bool = False) -> None:
     """`restarted` says that Airflow has just started the run, perhaps again and with no task cleared."""
     head = run.head
+    # A task that was just starting can overwrite the state that a stop gave it. That is no clear, which Airflow counts.
+    if head.stopped and head.clear_number == run.facts.clear_number and not restarted:
+        return
     cleared = {node_id for task_id, node_id, record in run.each() if was_cleared(record, run.tasks.get(task_id))}
     if not (cleared or head.clear_number != run.facts.clear_number or (restarted and head.failed)):
         return

@@ -22,7 +22,6 @@ def test_the_nightly_load_backfills_three_days_and_reruns_one(airflow, tmp_path)
     airflow.api("POST", "/api/v2/variables", json={"key": "example_folder", "value": str(tmp_path)})
     airflow.refresh()
     airflow.wait_for_dag(NIGHTLY)
-    airflow.pause(NIGHTLY, False)
 
     def approve_until_all_succeed():
         asked = airflow.api("GET", f"/api/v2/dags/{NIGHTLY}/dagRuns/~/hitlDetails", params={"response_received": False})
@@ -41,7 +40,11 @@ def test_the_nightly_load_backfills_three_days_and_reruns_one(airflow, tmp_path)
             return database.execute(query).fetchall()
 
     days = {"from_date": "2026-03-02T00:00:00+08:00", "to_date": "2026-03-04T23:00:00+08:00"}
-    airflow.api("POST", "/api/v2/backfills", json={"dag_id": NIGHTLY, **days})
+    # While it is still paused. On SQLite Airflow may have to undo a backfill, and dies if its runs have begun by then.
+    until(
+        lambda: airflow.http.post("/api/v2/backfills", json={"dag_id": NIGHTLY, **days}).is_success, "a backfill", 30, 1
+    )
+    airflow.pause(NIGHTLY, False)
     _, second, _ = until(approve_until_all_succeed, "three runs", 240, 1)
     expected = [
         (f"2026-03-0{n}", region, total, 1) for n in (1, 2, 3) for region, total in (("eu", n + 10), ("us", n * 2))

@@ -199,3 +199,14 @@ def test_time_in_airflows_queue_counts_only_for_a_job_with_a_pool(airflow, tmp_p
     assert airflow.report(run).context == {"k": "1"}
     airflow.finish(run)
     assert contexts(tmp_path / "late") == [seen]
+
+
+def test_a_stop_outlasts_a_task_that_was_just_starting(airflow, tmp_path):
+    airflow.add("w", workflow([job(1, journal=tmp_path / "j")]))
+    run = airflow.trigger("w")
+    airflow.pause_at(run, "node_1", messages.Start)
+    airflow.stop(run)
+    run.instances["node_1"].state = "running"  # As Airflow's own route does on SQLite, having read it before the stop.
+    assert (airflow.finish(run).status, runs(tmp_path / "j")) == ("STOPPED", [])
+    airflow.retry(run)
+    assert airflow.finish(run).status == "SUCCEED"
