@@ -1,5 +1,6 @@
 """The checks that Airflow makes of a DAG after its file is parsed, made beforehand and for one DAG at a time."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,9 @@ from airflow.sdk import DAG, conf
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model.settings import tags_that_mysql_confuses
 from powerdag_airflow.internals import bundles
+
+NOT_FOR_MYSQL = re.compile("[\U00010000-\U0010ffff]")
+"""Airflow's tables there take no character past U+FFFF, such as most emoji. One would end the DAG processor."""
 
 
 @dataclass
@@ -52,11 +56,21 @@ def check(dag: DAG, owner: Path) -> None:
         _validate_executor_fields(dag, bundles.name_for_teams(owner))
     if database.is_mysql and (confused := tags_that_mysql_confuses(dag.tags)):
         raise BadInput(confused)
+    if database.is_mysql:
+        _refuse_emoji(dag)
     if database.roles is not None:
         same = str.casefold if database.is_mysql else str
         roles = set(map(same, database.roles))
         if missing := sorted(role for role in dag.access_control or () if same(role) not in roles):
             raise BadInput(f'"access_control" names the role "{missing[0]}", which does not exist')
+
+
+def _refuse_emoji(dag: DAG) -> None:
+    texts = [dag.dag_id, dag.description, *dag.tags, *dag.owner_links, *dag.owner_links.values()]
+    texts += [getattr(task, name) for task in dag.tasks for name in ("owner", "pool", "queue", "run_as_user")]
+    texts += [asset.name for task in dag.tasks for asset in task.outlets]
+    if found := NOT_FOR_MYSQL.search(" ".join(filter(None, texts))):
+        raise BadInput(f"MySQL cannot store U+{ord(found[0]):X} in a dag_id, an asset or an Airflow setting; remove it")
 
 
 def has_cluster_policies() -> bool:

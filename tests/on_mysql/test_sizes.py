@@ -4,6 +4,7 @@ import pytest
 
 from powerdag_airflow.core import limits
 from tests.builders import bundle, graph, job, nested, workflow
+from tests.waiting import until
 
 pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
 
@@ -79,5 +80,7 @@ def test_the_longest_init_params(airflow, measured):
 def test_names_items_and_results_may_hold_emoji(airflow):
     nodes = [job(1, {"nodeName": "装载 🚚", "forEach": {"items": "list"}}, echo="item")]
     airflow.add("emoji", workflow(nodes, wfName="每晚 🌙", wfDescription="✅ 🎉", params={"list": ["🇪🇺", "亚洲"]}))
+    airflow.add("tagged", workflow([job(1)], airflow={"tags": ["🚚"]}))
+    until(lambda: "MySQL cannot store U+1F69A" in airflow.import_errors(), "the refusal", 60)
     report = airflow.wait("emoji", airflow.run("emoji"))
     assert (report["result"], report["nodes"]["1"]["name"]) == (["🇪🇺", "亚洲"], "装载 🚚")
