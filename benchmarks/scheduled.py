@@ -61,10 +61,10 @@ def main(seed, tuned):
                 airflow.wait_for_dag(path.stem)
             times(1, "parent", "stock_eager", "stock_fan")  # Warms every service up.
             for shape in graphs:
-                ours, theirs = times(7 if tuned else 3, shape.name, f"stock_{shape.name}")
+                ours, theirs = times(3, shape.name, f"stock_{shape.name}")
                 compare(f"A task per node, {shape} ({setting})", ours, "stock operators", theirs)
             [ours], [theirs] = times(3, "fused"), times(1, "stock_long")
             compare(f"Fused chain of 50 ({setting})", ours, "stock operators", theirs)
-            ours, eager = times(7, "parent", "stock_eager")
+            ours, eager = times(3, "parent", "stock_eager")
             compare(f"Parent of a one-task child ({setting})", ours, "`TriggerDagRunOperator` each second", eager)
             compare(f"The same ({setting})", ours, "on its default", *times(1, "stock_parent"))
