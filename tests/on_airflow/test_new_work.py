@@ -116,7 +116,6 @@ def test_a_stop_ends_the_items_children_and_a_retry_resumes_them(airflow, tmp_pa
     assert "/dags/kids_2/runs/nested__" in links["extra_links"]["Child run"]
 
 
-@pytest.mark.slow
 def test_a_fused_job_in_a_process_of_its_own_reads_a_variable(airflow):
     airflow.api("POST", "/api/v2/variables", json={"key": "colour", "value": "蓝"})
     jobs = [*JOBS, {"id": 2, "processorInfo": "sample_jobs:variable", "jobParams": "colour", "process": True}]
