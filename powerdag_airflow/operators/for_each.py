@@ -10,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.rules import Step, items
+from powerdag_airflow.internals.admission import NOT_FOR_MYSQL
 from powerdag_airflow.operators.job import JobOperator
 from powerdag_airflow.operators.node import NodeOperator
 from powerdag_airflow.operators.sub_workflow import SubWorkflowOperator
@@ -44,8 +45,7 @@ class ListItemsOperator(NodeOperator):
             )
         attempt.store_items(for_each.key, texts)
         shown = (masking.mask_entry(for_each.key, text, attempt.run.secrets)[:LABEL_CHARS] for text in texts)
-        # MySQL's column for a label takes no character past U+FFFF.
-        self.labels = ["".join(each for each in label if each.isprintable() and each < "\U00010000") for label in shown]
+        self.labels = ["".join(filter(str.isprintable, NOT_FOR_MYSQL.sub("", label))) for label in shown]
         self.log.info("%d items: %.2000s", len(texts), ", ".join(self.labels))
 
 
