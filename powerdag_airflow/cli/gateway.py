@@ -11,6 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.powerjob import openapi
 from powerdag_airflow.powerjob.gateway import networks, server
 from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT
 from powerdag_airflow.powerjob.gateway.news import News
@@ -49,6 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long a worker may be silent before it counts as dead (default: %(default)s)",
     )
+    openapi.add_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -56,6 +58,7 @@ def main(args: argparse.Namespace) -> int:
     token = _token(args.token_file)
     if not 1 <= args.worker_timeout <= 86_400:
         raise BadInput("--worker-timeout must be from 1 to 86400 seconds")
+    client_routes = openapi.routes(args, token)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     server.log.setLevel(logging.INFO)
     # Each caller that waits for a job holds a socket, and the usual soft limit is 1,024.
@@ -68,7 +71,7 @@ def main(args: argparse.Namespace) -> int:
         state = args.state or Path.home() / ".powerdag" / f"gateway-{port}.db"
         news = News()
         config = uvicorn.Config(
-            server.build(Store(state), allowed, news, token, args.worker_timeout),
+            server.build(Store(state), allowed, news, token, args.worker_timeout, client_routes),
             log_config=None,
             lifespan="on",
             loop="asyncio",  # On uvloop, httpx turns a reset connection into an AttributeError.

@@ -67,7 +67,7 @@ def _require_workers(client: Client, folder: Path) -> None:
     defaults, app = Catalog(folder).defaults(folder / "job.json"), client.settings.app_name
     conn_id = (defaults.run_on in (None, "workers") and defaults.conn_id) or gateway.DEFAULT_CONN_ID
     try:
-        if app in gateway.connected_apps(conn_id):
+        if any(worker.app_name == app for worker in gateway.workers(conn_id)):
             return
         problem = f'no worker of app "{app}" is connected to the gateway of connection "{conn_id}"'
     except JobFailed as error:

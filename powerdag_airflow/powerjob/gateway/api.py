@@ -1,5 +1,7 @@
 """What Airflow and the gateway say to each other."""
 
+from datetime import datetime
+
 from pydantic import BaseModel, Field
 
 from powerdag_airflow.core.model.fields import DispatchStrategy, ExecuteType, ProcessorType
@@ -52,3 +54,22 @@ class JobStatus(Outcome):
     """It has ended, and the caller has been sent all of its log."""
     log: list[str] = []
     cursor: int = 0
+
+
+class WorkerStatus(BaseModel):
+    """A worker that is connected. Memory and disk are in GB."""
+
+    app_name: str
+    worker_address: str
+    tag: str
+    version: str
+    overload: bool
+    last_heartbeat: datetime
+    jobs: int
+    """The unfinished jobs that it runs, or has a share in."""
+    cpu_processors: float
+    cpu_load: float
+    jvm_used_memory: float
+    jvm_max_memory: float
+    disk_used: float
+    disk_total: float

@@ -5,10 +5,11 @@ import logging
 import random
 import time
 from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
 
 from powerdag_airflow.core.model.fields import DispatchStrategy
 from powerdag_airflow.powerjob.gateway import limits
-from powerdag_airflow.powerjob.gateway.api import JobRequest
+from powerdag_airflow.powerjob.gateway.api import JobRequest, WorkerStatus
 from powerdag_airflow.powerjob.gateway.messages import Heartbeat
 
 log = logging.getLogger("powerdag.gateway")
@@ -31,6 +32,10 @@ class Worker:
     @property
     def address(self) -> str:
         return self.beat.worker_address
+
+    def status(self, jobs: int) -> WorkerStatus:
+        heard = datetime.now(timezone.utc) - timedelta(seconds=time.monotonic() - self.seen)
+        return WorkerStatus(**dict(self.beat), **dict(self.beat.system_metrics), last_heartbeat=heard, jobs=jobs)
 
     def is_among(self, names: str) -> bool:
         """`names` are addresses or tags, with commas between."""

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections import Counter
 from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +17,7 @@ from powerdag_airflow.core.errors import PowerDagError
 from powerdag_airflow.core.limits import MIB
 from powerdag_airflow.core.model.fields import ExecuteType
 from powerdag_airflow.powerjob.gateway import limits, messages
-from powerdag_airflow.powerjob.gateway.api import JobRequest, JobStatus
+from powerdag_airflow.powerjob.gateway.api import JobRequest, JobStatus, WorkerStatus
 from powerdag_airflow.powerjob.gateway.calls import NoAnswer, NotSent, Rejected, WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, Worker
 from powerdag_airflow.powerjob.gateway.news import News
@@ -134,6 +135,10 @@ class Dispatcher:
         jobs = [entry.instance_id for entry in entries]
         for job in {*jobs, *self._open_logs.receive_batch(worker, jobs)}:
             self._news.announce(job)
+
+    def workers(self) -> list[WorkerStatus]:
+        jobs = Counter(address for live in self._live.values() if not live.ended for address in live.workers)
+        return [worker.status(jobs[worker.address]) for worker in self._cluster.alive()]
 
     def workers_for_map_job(self, query: messages.ClusterQuery) -> list[str]:
         """The workers that a running map job may add.

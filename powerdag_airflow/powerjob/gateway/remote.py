@@ -23,7 +23,7 @@ from powerdag_airflow.core.model import Job, ProcessorType
 from powerdag_airflow.core.processors import standalone
 from powerdag_airflow.core.processors.remote import Handle, Poll
 from powerdag_airflow.powerjob.gateway import late_log, limits
-from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, JobRequest, JobStatus
+from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT, JobRequest, JobStatus, WorkerStatus
 from powerdag_airflow.powerjob.gateway.cluster import id_of
 
 DEFAULT_CONN_ID = "powerdag_gateway"
@@ -124,9 +124,9 @@ def stop(handle: Handle) -> None:
     _call_with_retries(STOP_PATIENCE, handle, "POST", "/stop")
 
 
-def connected_apps(conn_id: str) -> set[str]:
-    """The apps that have a worker at this gateway."""
-    return {worker["app_name"] for worker in json.loads(_call(_gateway(conn_id), "GET", "workers"))}
+def workers(conn_id: str = DEFAULT_CONN_ID) -> list[WorkerStatus]:
+    """Those that are connected to this gateway. Raises JobFailed."""
+    return [WorkerStatus(**worker) for worker in json.loads(_call(_gateway(conn_id), "GET", "workers"))]
 
 
 def _status(gateway: _Gateway, key: str, cursor: int, wait: float, *, for_log: bool = False) -> JobStatus:

@@ -4,7 +4,7 @@ import base64
 import hmac
 import json
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 from powerdag_airflow.core.limits import MIB
 from powerdag_airflow.powerjob.gateway import limits, messages
@@ -34,7 +34,14 @@ NEEDS_HTTP = "the gateway speaks HTTP and not Akka; set powerjob.worker.protocol
 _OUTSIDE = "it calls from outside the allowed worker networks (--allow)"
 
 
-def build(store: Store, networks: Networks, news: News, token: str, worker_timeout: float) -> Starlette:
+def build(
+    store: Store,
+    networks: Networks,
+    news: News,
+    token: str,
+    worker_timeout: float,
+    client_routes: Sequence[BaseRoute] = (),
+) -> Starlette:
     cluster = Cluster(worker_timeout)
     calls = WorkerCalls(networks)
     dispatcher = Dispatcher(store, cluster, calls, news, worker_timeout)
@@ -51,7 +58,7 @@ def build(store: Store, networks: Networks, news: News, token: str, worker_timeo
         WorkerRoutes(networks, cluster, dispatcher, calls).routes()
         + JobRoutes(token, store, cluster, dispatcher).routes()
     )
-    return Starlette(routes=routes, lifespan=lifespan)
+    return Starlette(routes=[*routes, *client_routes], lifespan=lifespan)
 
 
 class WorkerRoutes:
@@ -168,8 +175,7 @@ class JobRoutes:
         return {}
 
     async def _workers(self, _: Request) -> object:
-        shown = {"app_name", "worker_address", "tag", "version", "overload"}
-        return [worker.beat.model_dump(include=shown) for worker in self._cluster.alive()]
+        return [worker.model_dump(mode="json") for worker in self._dispatcher.workers()]
 
     def _record(self, request: Request) -> StoredJob:
         record = self._store.by_key(request.path_params["key"])
