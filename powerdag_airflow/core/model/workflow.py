@@ -109,6 +109,7 @@ class Job(JobOrWorkflow):
     outlets: Assets = ()
     timezone: str = ""  # The planner fills in the workflow's, for the jobs that use one.
     standalone: Flag = False  # The planner fills in the node's.
+    allow_override: Flag | None = None  # By default only for a job that came from PowerJob.
 
 
 class ForEach(FileModel):
