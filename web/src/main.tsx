@@ -10,13 +10,13 @@ import { createRoot } from "react-dom/client";
 import { DagPage } from "./dags/DagPage";
 import { WorkflowList } from "./dags/WorkflowList";
 import { EditorPage } from "./editor/EditorPage";
+import { useRoute } from "./navigation";
 import { followAirflow } from "./preferences";
-import { useRoute } from "./route";
 
 function App() {
   const route = useRoute();
   if (route.page === "editor") return <EditorPage key={`${route.file}/${route.dagId}`} {...route} />;
-  return route.page === "list" ? <WorkflowList /> : <DagPage key={route.dagId} route={route} />;
+  return "dagId" in route ? <DagPage key={route.dagId} route={route} /> : <WorkflowList />;
 }
 
 // Airflow may be on a network with no internet, which the browser reports as being offline.

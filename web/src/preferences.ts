@@ -1,5 +1,6 @@
-/** Airflow keeps the user's theme and time zone in local storage, which tells every frame about a change. */
+/** Airflow keeps the user's theme, time zone and language in local storage, which tells every frame about a change. */
 import { setTimeZone } from "./format";
+import { i18next, languageFor } from "./i18n";
 
 /** Calls `draw` now, and after each change. */
 export function followAirflow(draw: () => void) {
@@ -9,6 +10,9 @@ export function followAirflow(draw: () => void) {
     const dark = chosen === "dark" || (chosen !== "light" && system.matches);
     document.documentElement.dataset.theme = dark ? "dark" : "light";
     setTimeZone(localStorage.getItem("timezone")?.replaceAll('"', ""));
+    document.documentElement.lang = languageFor(localStorage.getItem("i18nextLng") ?? navigator.language);
+    void i18next.changeLanguage(document.documentElement.lang);
+    document.title = i18next.t("workflows");
     draw();
   };
   addEventListener("storage", apply);

@@ -1,44 +1,57 @@
-/** The page is in the address's fragment, so the server has one page to serve wherever it is mounted. */
-import { useSyncExternalStore } from "react";
+/** What each address means. It is the fragment, so the server has one page to serve wherever it is mounted. */
 
-export type DagRoute =
-  { page: "run"; dagId: string; runId?: string; path?: string } | { page: "history"; dagId: string };
-export type Route = { page: "list" } | { page: "editor"; file?: string; dagId?: string } | DagRoute;
+/** A value that is left out has its default. */
+type Options<Name extends string> = { [name in Name]?: string };
+
+export type ListRoute = { page: "list" } & Options<"search" | "offset">;
+export type EditorRoute = { page: "editor"; dagId?: string } & Options<"file">;
+export type WorkersRoute = { page: "workers" } & Options<"connection">;
+export type RunRoute = { page: "run"; dagId: string; runId?: string } & Options<"path" | "view" | "node" | "tab">;
+/** `run` is the one that the reader came from. */
+export type HistoryRoute = { page: "history"; dagId: string } & Options<"status" | "from" | "to" | "limit" | "run">;
+export type DagRoute = RunRoute | HistoryRoute;
+export type Route = ListRoute | EditorRoute | WorkersRoute | DagRoute;
 
 export function query(values: Record<string, string | number | null | undefined>): string {
   const given = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
   return given.length ? `?${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}` : "";
 }
 
+function stepsTo(route: Route): string[] {
+  switch (route.page) {
+    case "list":
+      return [];
+    case "editor":
+    case "workers":
+      return [route.page];
+    case "history":
+      return ["dags", route.dagId, "history"];
+    case "run":
+      return ["dags", route.dagId, ...(route.runId ? ["runs", route.runId] : [])];
+  }
+}
+
 export function href(route: Route): string {
-  if (route.page === "list") return "#/";
-  if (route.page === "editor") return `#/editor${query({ file: route.file, dag: route.dagId })}`;
-  const dag = `#/dags/${encodeURIComponent(route.dagId)}`;
-  if (route.page === "history") return `${dag}/history`;
-  return route.runId ? `${dag}/runs/${encodeURIComponent(route.runId)}${query({ path: route.path })}` : dag;
+  const dag = route.page === "editor" ? route.dagId : null;
+  const options = query({ ...route, page: null, dagId: null, runId: null, dag });
+  return `#/${stepsTo(route).map(encodeURIComponent).join("/")}${options}`;
 }
 
 export function parseRoute(hash: string): Route {
   const [path = "", search] = hash.split("?");
-  const values = new URLSearchParams(search);
-  const value = (key: string) => values.get(key) ?? undefined;
+  const { dag, ...options } = Object.fromEntries(new URLSearchParams(search));
   try {
     const [, first, dagId, part, runId] = path.split("/").map(decodeURIComponent);
-    if (first === "editor") return { page: "editor", file: value("file"), dagId: value("dag") };
-    if (first !== "dags" || !dagId) return { page: "list" };
-    return part === "history" ? { page: "history", dagId } : { page: "run", dagId, runId, path: value("path") };
+    if (first === "editor") return { ...options, page: "editor", dagId: dag };
+    if (first === "workers") return { ...options, page: "workers" };
+    if (first !== "dags" || !dagId) return { ...options, page: "list" };
+    return part === "history" ? { ...options, page: "history", dagId } : { ...options, page: "run", dagId, runId };
   } catch {
     return { page: "list" };
   }
 }
 
+/** As a link does. */
 export function go(route: Route) {
   location.hash = href(route);
 }
-
-function subscribe(changed: () => void) {
-  addEventListener("hashchange", changed);
-  return () => removeEventListener("hashchange", changed);
-}
-
-export const useRoute = () => parseRoute(useSyncExternalStore(subscribe, () => location.hash));
