@@ -43,6 +43,9 @@ class Attempt:
     failure: str = ""
     withdrawn: int = 0
     """The order at which a clear took its appends back."""
+    asked: float | None = None
+    answered: float | None = None
+    """Between these two it waited for a person."""
 
 
 @dataclass(slots=True)
@@ -104,6 +107,8 @@ class Report:
     expected_start: float | None = None
     start: float | None = None
     end: float | None = None
+    restarts: tuple[float, ...] = field(default=(), compare=False)
+    """When Airflow took it up again after it had ended. They are not part of its JSON."""
     fire_time: float | None = None
     timezone: str = ""
     """That of the fire time. Blank is UTC."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 FORMAT = 2
 Json = dict[str, Any]
 
-_TIMES = frozenset({"expected_start", "fire_time", "ready", "start", "end"})
+_TIMES = frozenset({"expected_start", "fire_time", "ready", "start", "end", "asked", "answered"})
 _camel, _snake = cache(to_camel), cache(to_snake)
 
 
@@ -78,7 +78,7 @@ def plain(part: Report | NodeReport | Attempt) -> Json:
 
 @cache
 def _names(kind: Any) -> list[str]:
-    return [each.name for each in fields(kind) if each.name not in ("attempts", "secrets")]
+    return [each.name for each in fields(kind) if each.name not in ("attempts", "secrets", "restarts")]
 
 
 def _node(node: NodeReport) -> Json:
