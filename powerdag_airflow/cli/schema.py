@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import models_json_schema
 
 from powerdag_airflow.core.model import DeclaredGraph, Defaults, Edge, Job, LifeCycle, Node, Workflow
-from powerdag_airflow.core.model.fields import AnyCase, MaybeJsonText
+from powerdag_airflow.core.model.fields import HINTS, AnyCase, MaybeJsonText
 from powerdag_airflow.core.model.settings import TaskSettings, WorkflowSettings
 from powerdag_airflow.core.model.workflow import GRAPH_KEYS
 
@@ -18,33 +18,7 @@ Schema = dict[str, Any]
 _MODELS = (Workflow, DeclaredGraph, Node, Edge, Job, LifeCycle, Defaults, TaskSettings, WorkflowSettings)
 _IDS = ("id", "appId", "nodeId", "jobId", "from", "to")
 _ABSENT = {"enum": [None, ""]}
-_HELP = {
-    "peWorkflowDAG": "The graph, as an object or as a string of JSON.",
-    "dagId": "Overrides the dag_id, which is otherwise made from the file's name.",
-    "timeExpression": "For CRON, a Quartz expression: six or seven fields, seconds first.",
-    "timezone": "An IANA zone, such as Asia/Shanghai. A scheduled workflow needs one; a job has its workflow's.",
-    "maxWfInstanceNum": "Runs in parallel; zero or less means no cap.",
-    "nodeId": "Unique in its graph. The node's task is node_<nodeId>.",
-    "jobId": "The id of the job, or of the nested workflow, that this node runs.",
-    "nodeParams": "A job's parameters, in place of its jobParams; or a decision's script.",
-    "jobParams": 'Text or JSON. Scripts and SQL can name a "file", SQL and HTTP can "append", and HTTP has "okCodes".',
-    "skipWhenFailed": "The workflow goes on if this node fails.",
-    "property": 'On the two edges that leave a decision: "true" and "false".',
-    "processorInfo": "A script, module:function, or a class name, depending on processorType.",
-    "instanceRetryNum": "Attempts after the first.",
-    "instanceTimeLimit": "Milliseconds for each attempt; zero or less means no limit.",
-    "params": 'On a workflow: its parameters, each a default or an object with "default" and a JSON Schema. '
-    "On a nested node: values for its child's context.",
-    "forEach": "Runs the node once for each item of a list.",
-    "items": "A JMESPath expression that gives a list.",
-    "as": "The context key under which an item sees itself.",
-    "maxParallel": "How many items run at once; zero means no limit.",
-    "runWhen": '"always" and "failed" start the node even though the run has failed.',
-    "lateAfter": "Milliseconds after which a run that has not ended raises a LATE alarm, and goes on.",
-    "outlets": "The assets that a success updates: names, URIs, or objects with both.",
-    "startOn": 'Assets whose updates start the workflow: all of a list, or {"any": [...]}.',
-    "airflow": "Plain Airflow settings.",
-}
+_NOTES = ("title", "description", "default", HINTS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +67,7 @@ def schema() -> Schema:
 
 def _property(key: str, field: FieldInfo, strict: Schema) -> Schema:
     forms = [form for form in strict.get("anyOf", [strict]) if form.get("type") != "null"]
-    forms = [{name: value for name, value in form.items() if name not in ("title", "default")} for form in forms]
+    forms = [{name: value for name, value in form.items() if name not in _NOTES} for form in forms]
     parts = _parts(field.rebuild_annotation())
     if key in _IDS:
         forms = [{"type": "integer", "minimum": 0}, _text(r"^\s*\d{1,20}\s*$")]
@@ -112,7 +86,7 @@ def _property(key: str, field: FieldInfo, strict: Schema) -> Schema:
         forms.append({"type": "number"})
     elif forms[0].get("items", {}).get("type") == "string":
         forms.append({"type": "string"})
-    notes = {"description": _HELP.get(key), "default": strict.get("default")}
+    notes = {"title": field.title, "description": field.description, "default": strict.get("default")}
     return {"anyOf": forms if field.is_required() else [*forms, _ABSENT]} | {
         name: note for name, note in notes.items() if note not in (None, "")
     }

@@ -1,5 +1,6 @@
 """Workflows and jobs: reading them from files, as immutable values."""
 
+from powerdag_airflow.core.model.common import LifeCycle
 from powerdag_airflow.core.model.fields import (
     DispatchStrategy,
     ExecuteType,
@@ -9,7 +10,8 @@ from powerdag_airflow.core.model.fields import (
     TimeExpressionType,
     compact,
 )
-from powerdag_airflow.core.model.workflow import DeclaredGraph, Defaults, Edge, ForEach, Job, LifeCycle, Node, Workflow
+from powerdag_airflow.core.model.job import Job
+from powerdag_airflow.core.model.workflow import DeclaredGraph, Defaults, Edge, ForEach, Node, Workflow
 
 __all__ = [
     "DeclaredGraph",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
-from powerdag_airflow.core.model.fields import FileModel
+from powerdag_airflow.core.model.fields import HINTS, FileModel, about
 
 LONGEST = 1500
 """The size of Airflow's columns."""
@@ -15,10 +15,10 @@ LONGEST = 1500
 class AssetName(FileModel):
     """Text alone is both the name and the URI, as in Airflow's `Asset("orders")`."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={HINTS: {"bare": "name"}})
 
-    name: str = ""
-    uri: str = ""
+    name: str = about("Name", default="")
+    uri: str = about("URI", default="")
 
     @model_validator(mode="after")
     def _check(self) -> "AssetName":
@@ -58,8 +58,8 @@ class AssetCondition(FileModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    all: Assets = ()
-    any: Assets = ()
+    all: Assets = about("All of", default=())
+    any: Assets = about("Any of", default=())
 
     @model_validator(mode="after")
     def _check(self) -> "AssetCondition":

@@ -6,13 +6,15 @@ from enum import IntEnum
 from functools import cache, lru_cache, partial
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 from pydantic.alias_generators import to_camel
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model.reading import unique_keys
 
 Code = TypeVar("Code", bound=IntEnum)
+
+HINTS = "x-form"
 
 
 class NodeType(IntEnum):
@@ -100,6 +102,12 @@ def _code(kind: type[Code], value: object) -> Code:
 
 def coded(kind: type[IntEnum]) -> BeforeValidator:
     return BeforeValidator(partial(_code, kind), json_schema_input_type=int | str)
+
+
+def about(title: str, description: str | None = None, default: Any = ..., **hints: Any) -> Any:
+    """A field's words for the JSON Schema, the manual and the editor. plugin/form_schemas.py lists the hints."""
+    given = {} if default is ... else {"default": default}
+    return Field(title=title, description=description, json_schema_extra={HINTS: hints}, **given)
 
 
 def _trimmed(value: object) -> object:

@@ -1,155 +1,134 @@
-"""Workflows and jobs as a file declares them. docs/workflow-files.md describes each field."""
+"""A workflow and its graph as a file declares them, and the defaults of a folder."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
 from powerdag_airflow.core.model.assets import Assets, StartOn
+from powerdag_airflow.core.model.common import Execution, JobOrWorkflow, Language, Place, Settings
 from powerdag_airflow.core.model.fields import (
     AnyCase,
-    DispatchStrategy,
-    ExecuteType,
     FileModel,
     Flag,
     Id,
     MaybeJsonText,
     NodeType,
-    ProcessorType,
-    Switch,
     Text,
-    TimeExpressionType,
+    about,
     coded,
 )
 from powerdag_airflow.core.model.settings import LARGEST_INTEGER, Size
 
-Language = Annotated[Literal["groovy", "javascript", "jmespath"], AnyCase]
-Execution = Annotated[Literal["tasks", "fused"], AnyCase]
-Place = Annotated[Literal["airflow", "workers", "server"], AnyCase]
 RunWhen = Annotated[Literal["succeeded", "always", "failed"], AnyCase]
-Settings = dict[str, Any]
-Embedded = Annotated[dict[str, Any], MaybeJsonText]
 
 LARGEST_DURATION = 365_000 * 86_400_000
 GRAPH_KEYS = ("peworkflowdag", "dag", "pedag")
 
 
-class LifeCycle(FileModel):
-    """When a schedule is in force, in epoch milliseconds."""
-
-    start: int | None = None
-    end: int | None = None
-
-
-class JobOrWorkflow(FileModel):
-    """What a job and a workflow have in common."""
-
-    id: Id | None = None
-    app_id: Id | None = None
-    enable: Flag | None = None
-    status: Annotated[Switch, coded(Switch)] | None = None
-    time_expression_type: Annotated[TimeExpressionType, coded(TimeExpressionType)] = TimeExpressionType.API
-    time_expression: Text = ""
-    life_cycle: Annotated[LifeCycle | None, MaybeJsonText] = None
-    notify_user_ids: Any = None
-    airflow: Settings = {}
-    powerjob: Settings = {}  # Written by `powerdag import` and `export`: which record of which server this is.
-
-    @classmethod
-    def spelling(cls, key: str) -> str:
-        return "lifeCycle" if key == "lifecycle" else key
-
-    @property
-    def enabled(self) -> bool:
-        """Whether its schedule is on. It still runs when called."""
-        return self.enable is not False and self.status in (None, Switch.ENABLE)
-
-    @property
-    def deleted(self) -> bool:
-        return self.status is Switch.DELETED
-
-
-class Job(JobOrWorkflow):
-    ignored = frozenset({"gmtCreate", "gmtModified", "nextTriggerTime", "nextTriggerTimeStr"})
-
-    job_name: Text = ""
-    job_description: Text = ""
-    job_params: Text = ""
-    processor_type: Annotated[ProcessorType, coded(ProcessorType)] = ProcessorType.BUILT_IN
-    processor_info: str
-    execute_type: Annotated[ExecuteType, coded(ExecuteType)] = ExecuteType.STANDALONE
-    max_instance_num: int = Field(default=0, le=LARGEST_INTEGER)
-    instance_time_limit: int = 0
-    instance_retry_num: int = Field(default=0, le=LARGEST_INTEGER)
-    task_retry_num: int = 0
-
-    # Read by Java workers and by whatever dispatches to them.
-    concurrency: int = 5
-    min_cpu_cores: float = 0
-    min_memory_space: float = 0
-    min_disk_space: float = 0
-    designated_workers: Text = ""
-    max_worker_count: int = 0
-    dispatch_strategy: Annotated[DispatchStrategy, coded(DispatchStrategy)] = DispatchStrategy.HEALTH_FIRST
-    dispatch_strategy_config: Text = ""
-    alarm_config: Embedded = {}
-    log_config: Embedded = {}
-    advanced_runtime_config: Embedded = {}
-    extra: Text = ""
-    tag: Text = ""
-
-    # Ours.
-    run_on: Place | None = None
-    app_name: Text = ""
-    conn_id: str = ""
-    interpolate: Flag = False
-    retry_delay: int = Field(default=10_000, ge=0)
-    retry_backoff: float = Field(default=1, ge=1, le=100)
-    pool: str = ""
-    process: Flag = False
-    outlets: Assets = ()
-    timezone: str = ""  # The planner fills in the workflow's, for the jobs that use one.
-    standalone: Flag = False  # The planner fills in the node's.
-    allow_override: Flag | None = None  # By default only for a job that came from PowerJob.
+_WORKING = {"nodeType": ["JOB", "NESTED_WORKFLOW"]}
+_NESTED = {"nodeType": ["NESTED_WORKFLOW"]}
 
 
 class ForEach(FileModel):
     model_config = ConfigDict(extra="forbid")
 
-    items: str
-    key: str = Field(default="item", alias="as")
-    max_parallel: int = Field(default=0, ge=0, le=LARGEST_INTEGER)
+    items: Annotated[str, about("List", "A JMESPath expression that gives a list.", code="jmespath")]
+    key: Annotated[str, about("Item's key", "The context key under which an item sees itself.")] = Field(
+        default="item", alias="as"
+    )
+    max_parallel: Annotated[int, Field(ge=0, le=LARGEST_INTEGER)] = about(
+        "Items at once", "How many items run at once. Zero means no limit.", default=0
+    )
 
 
 class Node(FileModel):
     ignored = frozenset({"status", "result", "instanceId", "disableByControlNode", "startTime", "finishedTime"})
 
-    node_id: Id
-    node_type: Annotated[NodeType, coded(NodeType)] = NodeType.JOB
-    job_id: Id | None = None
-    node_name: Text = ""
-    node_params: Text = ""
-    enable: Flag = True
-    skip_when_failed: Flag = False
+    node_id: Annotated[Id, about("Id", "Unique in its graph. The node's task is node_<nodeId>.", hidden=True)]
+    node_type: Annotated[NodeType, coded(NodeType)] = about(
+        "Type", "A job, a decision or a nested workflow.", default=NodeType.JOB, hidden=True
+    )
+    job_id: Id | None = about(
+        "What it runs", "The id of the job that it runs, or of the child workflow.", default=None, hidden=True
+    )
+    node_name: Text = about("Name", "By default, that of its job or child.", default="", group="name")
+    node_params: Text = about(
+        "Parameters",
+        "The job's parameters, in place of its jobParams; or a decision's script.",
+        default="",
+        hidden=True,
+    )
+    enable: Flag = about("Enabled", "A disabled node does nothing and counts as a success.", default=True, group="flow")
+    skip_when_failed: Flag = about(
+        "Go on if it fails", "The workflow goes on if this node fails.", default=False, group="flow", when=_WORKING
+    )
 
     # Ours.
-    language: Language | None = None
-    execution: Execution | None = None
-    isolate_context: Flag = False
-    standalone: Flag = False
-    time_limit: int = 0
-    run_when: RunWhen = "succeeded"
-    for_each: ForEach | None = None
-    params: Settings | None = None
-    outlets: Assets = ()
-    airflow: Settings | None = None
+    language: Language | None = about(
+        "Language",
+        "On a decision: its language, in place of the workflow's.",
+        default=None,
+        group="main",
+        when={"nodeType": ["DECISION"]},
+    )
+    execution: Execution | None = about(
+        "Runs as",
+        'On a nested node: "fused" runs the child inside the node\'s task.',
+        default=None,
+        group="main",
+        when=_NESTED,
+    )
+    isolate_context: Flag = about(
+        "Keep its appends out",
+        "On a nested node: the child's appends stay out of this run.",
+        default=False,
+        group="main",
+        when=_NESTED,
+    )
+    standalone: Flag = about(
+        "Standalone",
+        "On a job node: the job runs as one that PowerJob starts on its own.",
+        default=False,
+        when={"nodeType": ["JOB"]},
+    )
+    time_limit: int = about(
+        "Node's time limit",
+        "Milliseconds for each attempt of a job, in place of its instanceTimeLimit; or for a nested node's child.",
+        default=0,
+        group="flow",
+        when=_WORKING,
+    )
+    run_when: RunWhen = about(
+        "Run when",
+        '"always" and "failed" start the node even though the run has failed.',
+        default="succeeded",
+        group="flow",
+    )
+    for_each: ForEach | None = about(
+        "For each", "Runs the node once for each item of a list.", default=None, group="forEach", when=_WORKING
+    )
+    params: Settings | None = about(
+        "Values for the child",
+        "On a nested node: values to add to its child's context.",
+        default=None,
+        group="main",
+        when=_NESTED,
+        kind="map",
+    )
+    outlets: Assets = about(
+        "Updates assets", "The assets that its success updates, besides those of its job.", default=()
+    )
+    airflow: Settings | None = about(
+        "Airflow settings", "Airflow settings for its task. They win over the job's.", default=None
+    )
 
 
 class Edge(FileModel):
     ignored = frozenset({"enable"})
 
-    source: Id = Field(alias="from")
-    target: Id = Field(alias="to")
-    property: Text = ""
+    source: Annotated[Id, about("From", "The id of the node that it leaves.")] = Field(alias="from")
+    target: Annotated[Id, about("To", "The id of the node that it leads to.")] = Field(alias="to")
+    property: Text = about("Taken when", 'On the two edges that leave a decision: "true" and "false".', default="")
 
 
 class DeclaredGraph(FileModel):
@@ -160,23 +139,69 @@ class DeclaredGraph(FileModel):
 class Workflow(JobOrWorkflow):
     ignored = frozenset({"gmtCreate", "gmtModified", "nextTriggerTime", "extra", "jobs"})
 
-    wf_name: Text = ""
-    wf_description: Text = ""
-    graph: Annotated[DeclaredGraph, MaybeJsonText] = Field(alias="peWorkflowDAG")
-    max_wf_instance_num: int = 1
+    wf_name: Text = about("Name", "The name that people see.", default="", group="main")
+    wf_description: Text = about("Description", "What it does.", default="", group="main")
+    graph: Annotated[
+        DeclaredGraph,
+        MaybeJsonText,
+        about("Graph", "The nodes and edges, as an object or as a string of JSON.", hidden=True),
+    ] = Field(alias="peWorkflowDAG")
+    max_wf_instance_num: int = about(
+        "Runs at once", "How many runs may go on at once. Zero or less means no cap.", default=1, group="limits"
+    )
 
     # Ours.
-    dag_id: Text = ""
-    timezone: str = ""
-    language: Language = "groovy"
-    execution: Execution = "tasks"
-    continue_on_failure: Flag = False
-    time_limit: int = 0
-    pools: dict[str, Size] = {}
-    alarms: tuple[Settings, ...] = ()
-    late_after: int = Field(default=0, le=LARGEST_DURATION)
-    params: Settings = {}
-    start_on: StartOn = None
+    dag_id: Text = about("DAG id", "The DAG's id. By default it is made from the file's name.", default="")
+    timezone: str = about(
+        "Time zone",
+        "An IANA zone, such as Asia/Shanghai. A schedule needs one. The fire time, decisions, scripts and SQL"
+        " use it too.",
+        default="",
+        group="schedule",
+        kind="zone",
+    )
+    language: Language = about(
+        "Language of decisions", "The language of its decisions.", default="groovy", inherited=True
+    )
+    execution: Execution = about(
+        "Runs as",
+        '"tasks" gives each node an Airflow task. "fused" runs the whole graph in one task.',
+        default="tasks",
+        inherited=True,
+    )
+    continue_on_failure: Flag = about(
+        "Go on after a failure",
+        "After a failure, branches that do not depend on it go on. The run still fails.",
+        default=False,
+        group="limits",
+    )
+    time_limit: int = about(
+        "Time limit", "Milliseconds for the whole run. Zero means no limit.", default=0, group="limits"
+    )
+    pools: dict[str, Size] = about(
+        "Pools", 'The names and sizes of the pools that its jobs use, such as {"db": 2}.', default={}, group="limits"
+    )
+    alarms: tuple[Settings, ...] = about(
+        "Alarms", "The channels to tell when a run fails or is late.", default=(), group="alarms"
+    )
+    late_after: Annotated[int, Field(le=LARGEST_DURATION)] = about(
+        "Late after",
+        "A run that has not ended this many milliseconds after it was queued raises a late alarm, and goes on.",
+        default=0,
+        group="alarms",
+    )
+    params: Settings = about(
+        "Parameters",
+        'Its parameters. Each is a default value, or an object with "default" and a JSON Schema.',
+        default={},
+        group="params",
+    )
+    start_on: StartOn = about(
+        "Started by assets",
+        'The assets whose updates start it: all of a list, or {"any": [...]}.',
+        default=None,
+        bare="all",
+    )
 
     @classmethod
     def spelling(cls, key: str) -> str:
