@@ -1,19 +1,19 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { Background, Controls, Position, ReactFlow, type ReactFlowProps } from "@xyflow/react";
+import type { TFunction } from "i18next";
 import { useMemo, useRef, useState } from "react";
+import { useTranslation } from "react-i18next";
 
 import { CardNode, type FlowNode } from "./CardNode";
 import { type FlowEdge, LinkEdge } from "./LinkEdge";
-import { LOOKS } from "./looks";
 import { type Card, endsOf, type Layout, type Link, sizeOf } from "./model";
-import { Overview, READABLE_ZOOM } from "./Overview";
+import { FAR_ZOOM, openingView } from "./opening";
+import { Overview } from "./Overview";
 
 const NODE_TYPES = { card: CardNode };
 const EDGE_TYPES = { link: LinkEdge };
 const CENTRE: [number, number] = [0.5, 0.5];
 const LARGE = 150;
-// Any further out, names are too small to read and too many to pan smoothly.
-const FAR_ZOOM = 0.58;
 
 export const FIT = { maxZoom: 1, padding: "24px", includeHiddenNodes: true } as const;
 
@@ -32,7 +32,7 @@ function useShared<Value>(value: Value): Value {
   return useMemo(() => (last.current = replaceEqualDeep(last.current, value)), [value]);
 }
 
-function flowNode(card: Card, layout: Layout, selected: boolean): FlowNode {
+function flowNode(card: Card, layout: Layout, selected: boolean, t: TFunction): FlowNode {
   const size = sizeOf(card.kind);
   const handle = { x: size.width / 2, width: 0, height: 0 };
   return {
@@ -41,7 +41,7 @@ function flowNode(card: Card, layout: Layout, selected: boolean): FlowNode {
     data: card,
     position: layout.centres[card.id] ?? { x: 0, y: 0 },
     selected,
-    ariaLabel: card.look ? `${card.name}: ${LOOKS[card.look].label}` : card.name,
+    ariaLabel: card.look ? `${card.name}: ${t(`look.${card.look}`)}` : card.name,
     // With its size and handles given, a node that is out of view need never be drawn to be measured.
     ...size,
     measured: size,
@@ -58,6 +58,9 @@ function flowEdge(link: Link, layout: Layout, selected: boolean): FlowEdge {
 }
 
 export function Canvas({ cards, links, layout, selected, focus, children, ...rest }: Props) {
+  const { t } = useTranslation("graph");
+  const pane = useRef<HTMLDivElement>(null);
+  const [opened, setOpened] = useState(false);
   const large = cards.length > LARGE;
   const [zoomedOut, setZoomedOut] = useState(false);
   const far = large && zoomedOut;
@@ -65,15 +68,22 @@ export function Canvas({ cards, links, layout, selected, focus, children, ...res
     useMemo(() => {
       const chosen = new Set(selected);
       return [
-        cards.map((card) => ({ ...flowNode(card, layout, chosen.has(card.id)), hidden: far })),
+        cards.map((card) => ({ ...flowNode(card, layout, chosen.has(card.id), t), hidden: far })),
         far ? [] : links.map((link) => flowEdge(link, layout, chosen.has(link.id))),
       ] as const;
-    }, [cards, links, layout, selected, far]),
+    }, [cards, links, layout, selected, far, t]),
   );
-  const [opensWhole] = useState(cards.length > 0 && !large);
-  const centre = large && layout.centres[focus ?? cards[0]!.id];
+  const labels = useMemo(
+    () => ({
+      "controls.zoomIn.ariaLabel": t("zoomIn"),
+      "controls.zoomOut.ariaLabel": t("zoomOut"),
+      "controls.fitView.ariaLabel": t("fit"),
+    }),
+    [t],
+  );
   return (
     <ReactFlow<FlowNode, FlowEdge>
+      ref={pane}
       nodes={nodes}
       edges={edges}
       nodeTypes={NODE_TYPES}
@@ -85,10 +95,13 @@ export function Canvas({ cards, links, layout, selected, focus, children, ...res
       // A raised edge would be drawn across its own label.
       zIndexMode="manual"
       onlyRenderVisibleElements={large}
-      className={large ? "large" : undefined}
-      fitView={opensWhole}
-      fitViewOptions={FIT}
-      onInit={(flow) => centre && void flow.setCenter(centre.x, centre.y + 150, { zoom: READABLE_ZOOM })}
+      className={[large && "large", !opened && "opening"].filter(Boolean).join(" ")}
+      ariaLabelConfig={labels}
+      onInit={(flow) => {
+        if (pane.current)
+          void flow.setViewport(openingView(cards, layout, pane.current.getBoundingClientRect(), focus));
+        setOpened(true);
+      }}
       onViewportChange={({ zoom }) => setZoomedOut(zoom < FAR_ZOOM)}
       {...rest}
     >

@@ -1,6 +1,7 @@
 import { Handle, type Node, type NodeProps, Position } from "@xyflow/react";
 import { Diamond, Layers, SquareTerminal, TriangleAlert } from "lucide-react";
 import { memo } from "react";
+import { useTranslation } from "react-i18next";
 
 import { LOOKS } from "./looks";
 import { type Card, type Problem, worst } from "./model";
@@ -22,7 +23,9 @@ export function Flag({ problems }: { problems?: Problem[] }) {
 }
 
 export const CardNode = memo(({ data, isConnectable }: NodeProps<FlowNode>) => {
-  const { icon: Icon, label } = data.look ? LOOKS[data.look] : KINDS[data.kind];
+  const { t } = useTranslation("graph");
+  const { icon: Icon } = data.look ? LOOKS[data.look] : KINDS[data.kind];
+  const label = t(data.look ? `look.${data.look}` : `kind.${data.kind}`);
   const words = data.look && !(data.kind === "DECISION" && data.detail) ? [label, data.detail] : [data.detail || label];
   return (
     <div className="card" data-kind={data.kind} data-look={data.look} data-problem={worst(data.problems)}>
@@ -37,6 +40,7 @@ export const CardNode = memo(({ data, isConnectable }: NodeProps<FlowNode>) => {
         <span>{words.filter(Boolean).join(" · ")}</span>
       </small>
       {data.progress !== undefined && <progress value={data.progress} />}
+      {data.number && <span className="number">{data.number}</span>}
       <Flag problems={data.problems} />
       <Handle type="target" position={Position.Top} isConnectable={isConnectable} />
       <Handle type="source" position={Position.Bottom} isConnectable={isConnectable} />

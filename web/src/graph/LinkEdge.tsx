@@ -1,28 +1,46 @@
 import { BaseEdge, type Edge, EdgeLabelRenderer, type EdgeProps } from "@xyflow/react";
 import { Check } from "lucide-react";
 import { memo } from "react";
+import { useTranslation } from "react-i18next";
 
 import { Flag } from "./CardNode";
-import { type Link, type Point, ROW_HEIGHT, worst } from "./model";
+import { type Link, type Point, ROW_HEIGHT, sizeOf, worst } from "./model";
 
 export type FlowEdge = Edge<Link & { bends?: Point[] }, "link">;
 
 const ARROW = 7;
 
 function curve(from: Point, to: Point): string {
-  const pull = Math.max(Math.abs(to.y - from.y) / 2, to.y < from.y ? 70 : 12);
+  const pull = Math.max((to.y - from.y) / 2, 12);
   return `C${from.x},${from.y + pull} ${to.x},${to.y - pull} ${to.x},${to.y}`;
 }
 
+/** Straight down through each row that it crosses, and curved in the gaps. */
+function downwards(start: Point, end: Point, bends: Point[]) {
+  const tops = [...bends.map(({ x, y }) => ({ x, y: y - ROW_HEIGHT / 2 })), end];
+  const bottoms = [start, ...bends.map(({ x, y }) => ({ x, y: y + ROW_HEIGHT / 2 }))];
+  return {
+    path: "M" + bottoms.map((from, index) => `${from.x},${from.y}${curve(from, tops[index]!)}`).join("L"),
+    middle: { x: (start.x + tops[0]!.x) / 2, y: (start.y + tops[0]!.y) / 2 },
+  };
+}
+
+/** Around the cards, behind which an edge that closes a cycle would hide. */
+function upwards(start: Point, end: Point) {
+  const clear = sizeOf("DECISION").width / 2 + 14;
+  const x = Math.abs(start.x - end.x) > 1.7 * clear ? (start.x + end.x) / 2 : Math.max(start.x, end.x) + clear;
+  return {
+    path: `M${start.x},${start.y}v16H${x}V${end.y - 12}H${end.x}V${end.y}`,
+    middle: { x, y: (start.y + end.y) / 2 },
+  };
+}
+
 export const LinkEdge = memo(({ sourceX, sourceY, targetX, targetY, data }: EdgeProps<FlowEdge>) => {
+  const { t } = useTranslation("graph");
   const { label, look, problems, bends = [] } = data!;
   const start = { x: sourceX, y: sourceY };
   const end = { x: targetX, y: targetY - ARROW };
-  // Straight down through each row that it crosses, and curved in the gaps.
-  const tops = [...bends.map(({ x, y }) => ({ x, y: y - ROW_HEIGHT / 2 })), end];
-  const bottoms = [start, ...bends.map(({ x, y }) => ({ x, y: y + ROW_HEIGHT / 2 }))];
-  const path = "M" + bottoms.map((from, index) => `${from.x},${from.y}${curve(from, tops[index]!)}`).join("L");
-  const middle = { x: (start.x + tops[0]!.x) / 2, y: (start.y + tops[0]!.y) / 2 };
+  const { path, middle } = targetY < sourceY ? upwards(start, end) : downwards(start, end, bends);
   return (
     <g className="link" data-look={look} data-problem={worst(problems)}>
       <BaseEdge path={path} />
@@ -30,7 +48,7 @@ export const LinkEdge = memo(({ sourceX, sourceY, targetX, targetY, data }: Edge
       {(label || worst(problems)) && (
         <EdgeLabelRenderer>
           <div className="link-label" data-look={look} style={{ left: middle.x, top: middle.y }}>
-            {look === "chosen" && <Check size={12} aria-label="chosen" />}
+            {look === "chosen" && <Check size={12} aria-label={t("chosen")} />}
             {label}
             <Flag problems={problems} />
           </div>

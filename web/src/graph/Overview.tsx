@@ -1,9 +1,9 @@
 import { useReactFlow, ViewportPortal } from "@xyflow/react";
 import { memo } from "react";
+import { useTranslation } from "react-i18next";
 
 import { type Card, endsOf, type Layout, type Link, type Point, sizeOf, worst } from "./model";
-
-export const READABLE_ZOOM = 0.7;
+import { READABLE_ZOOM } from "./opening";
 
 function outline(card: Card, { x, y }: Point): string {
   const { width, height } = sizeOf(card.kind);
@@ -15,6 +15,7 @@ function outline(card: Card, { x, y }: Point): string {
 
 /** A large graph from afar, as one path for each state: thousands of elements could not be panned smoothly. */
 export const Overview = memo(({ cards, links, layout }: { cards: Card[]; links: Link[]; layout: Layout }) => {
+  const { t } = useTranslation("graph");
   const flow = useReactFlow();
   const at = (id: string) => layout.centres[id] ?? { x: 0, y: 0 };
   const shapes = new Map<string | undefined, string>();
@@ -28,7 +29,7 @@ export const Overview = memo(({ cards, links, layout }: { cards: Card[]; links: 
       <svg
         className="overview"
         role="img"
-        aria-label="The whole graph; click a node to zoom in"
+        aria-label={t("overview")}
         onClick={(event) => {
           const { x, y } = flow.screenToFlowPosition({ x: event.clientX, y: event.clientY });
           void flow.setCenter(x, y, { zoom: READABLE_ZOOM, duration: 300 });

@@ -4,6 +4,7 @@ import type { Kind, Status } from "../types";
 import { layOut } from "./layout";
 import { linkLook, nodeLook } from "./looks";
 import { sizeOf } from "./model";
+import { openingView, READABLE_ZOOM } from "./opening";
 
 const JOB = { type: "JOB", enable: true, skipWhenFailed: false } as const;
 const DECISION = { ...JOB, type: "DECISION" } as const;
@@ -50,4 +51,19 @@ test("a draft with a cycle, a loop and a loose edge is still laid out", () => {
   const links = ["12", "21", "11", "19"].map(([from, to]) => ({ from: from!, to: to! }));
   const { centres } = layOut({ nodes: ["1", "2"].map((id) => ({ id, kind: "JOB" })), links });
   expect(Object.keys(centres)).toEqual(["1", "2"]);
+});
+
+function opened(length: number, focus?: string) {
+  const cards = Array.from({ length }, (_, id) => ({ id: String(id), kind: "JOB" as const, name: "" }));
+  const layout = layOut({ nodes: cards, links: cards.slice(1).map(({ id }, above) => ({ from: `${above}`, to: id })) });
+  const { y, zoom } = openingView(cards, layout, { width: 900, height: 600 }, focus);
+  const heights = cards.map(({ id }) => layout.centres[id]!.y * zoom + y);
+  return { zoom, seen: cards.filter((_, index) => heights[index]! > 0 && heights[index]! < 600).map(({ id }) => +id) };
+}
+
+test("a short chain opens whole, and a long one readably, on the node that is named", () => {
+  expect(opened(4, "3")).toEqual({ zoom: 1, seen: [0, 1, 2, 3] });
+  expect(opened(40, "25")).toEqual({ zoom: READABLE_ZOOM, seen: [21, 22, 23, 24, 25, 26, 27, 28, 29] });
+  expect(opened(40, "39").seen).toEqual([31, 32, 33, 34, 35, 36, 37, 38, 39]);
+  expect(opened(40).seen[0]).toBe(0);
 });

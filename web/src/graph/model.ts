@@ -8,6 +8,8 @@ export type Card = {
   id: string;
   kind: Kind;
   name: string;
+  /** Shown in a corner, where messages name nodes by it. */
+  number?: string;
   look?: Look;
   detail?: string;
   progress?: number;
