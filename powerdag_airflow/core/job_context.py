@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Mapping, MutableMapping
 from time import time
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +43,7 @@ class JobContext:
         "abandoned",
         "appended",
         "cancelled",
+        "declared",
         "fired",
         "init_params",
         "job_params",
@@ -66,6 +67,8 @@ class JobContext:
         self.job_params = job_params
         self.init_params: str | None = None
         """As they were given. Only a standalone job has them; any other reads the context."""
+        self.declared: Collection[str] = ()
+        """The names of the workflow's parameters, whose defaults a standalone job must not take for init params."""
         self.workflow_context = workflow_context
         self._upstream = upstream
         self.appended: dict[str, str] = {}

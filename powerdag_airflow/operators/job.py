@@ -14,7 +14,7 @@ from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job, Node, ProcessorType, compact
-from powerdag_airflow.core.processors import showing
+from powerdag_airflow.core.processors import official, showing
 from powerdag_airflow.core.rules import Step
 from powerdag_airflow.operators.node import NodeOperator
 
@@ -74,6 +74,7 @@ class JobOperator(NodeOperator):
         if processors.place(job) != "airflow":
             from powerdag_airflow.operators import remote
 
+            official.override(job, attempt.job_context(step.params))  # Refused here, since a Java worker would obey.
             return remote.start(attempt, job, step.params, limit)
         function = step.function or processors.load(job, folders)
         return self._call(function, attempt.job_context(step.params), calling.retries_of(job)[1], limit)

@@ -130,6 +130,7 @@ class TaskAttempt:
         fired = self.admission.fire_time
         ctx = JobContext(params, self.context(), self.upstream, self._progress, self.run_key, fire_time=fired)
         ctx.init_params, self.appended = self.init_params(), ctx.appended
+        ctx.declared = self.task.workflow.params if self.task.workflow else ()
         return ctx
 
     def _find_results(self, task: NodeOperator) -> Found:

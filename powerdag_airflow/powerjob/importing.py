@@ -17,6 +17,8 @@ from powerdag_airflow.powerjob.records import Kind
 Fetched = dict[tuple[Kind, int], Entity]
 
 _GONE = re.compile("can't find|not belong to the app|other app's")
+_CHOICES = ("allowOverride",)
+"""Import asks the user to add these, so they do not count as an edit, and outlast the next import."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class Importer:
         link |= {"server": records.fingerprint(kind, theirs), "file": records.digest(record)}
         if kind != "job" and records.fires(theirs):
             link["firesOnServer"] = True
-        record["powerjob"] = link
+        record |= {key: earlier[key] for key in _CHOICES if key in earlier} | {"powerjob": link}
         app = re.sub(r"[^\w-]", "_", self.client.settings.app_name)
         started_by = "schedule" if records.is_scheduled(theirs) else "api"
         name = f"{app}_job_{server_id}_{started_by}" if kind == "schedule" else f"{app}_{kind}_{server_id}"
@@ -182,7 +184,7 @@ class Importer:
             return "skipped", [f'it came from connection "{old.link["connId"]}"; give each server a folder of its own']
         if old.record == new.record:
             return "unchanged", []
-        if old.link.get("file") == records.digest(records.without(old.record, "powerjob")):
+        if old.link.get("file") == records.digest(records.without(old.record, "powerjob", *_CHOICES)):
             return None
         moved = self.options.run_on and old.is_job and old.record.get("runOn") != self.options.run_on
         if old.link.get("server") == new.link["server"] and not moved:

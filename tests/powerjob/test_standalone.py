@@ -120,6 +120,21 @@ def test_on_airflow_the_text_overrides_an_official_processors_parameters(importe
     assert "order-42" in run("echo order-42").result
 
 
+def test_import_names_the_jobs_that_text_overrides_and_keeps_the_answer(server, app, folder, powerdag):
+    job = app.job(timeExpressionType="API", processorInfo=f"{OFFICIAL}.script.ShellProcessor", jobParams="echo usual")
+    app.job(timeExpressionType="API")
+    assert powerdag("import", folder, "--all").count('"allowOverride": false') == 1
+    folder.edit(f"job_{job}", allowOverride=False)
+    assert "4 unchanged" in powerdag("import", folder, "--all")
+    for place in ("server", "airflow"):
+        assert "allowOverride" not in powerdag("import", folder, "--job", job, "--run-on", place)
+        plan = catalog.load(folder.path(f"job_{job}_api"))
+        assert plan.steps[1].job.run_on == place
+        assert "does not allow" in engine.run(plan, "echo other").nodes[1].result
+    assert not server.instances
+    assert "usual" in engine.run(plan).result
+
+
 def test_the_injection_processor_keeps_its_own_as_in_powerjob(imported):
     inject = f"{OFFICIAL}.context.InjectWorkflowContextProcessor"
     assert imported("--run-on", "airflow", processorInfo=inject, jobParams='{"a": "1"}')("text").context["a"] == "1"
@@ -138,7 +153,8 @@ def test_each_job_that_the_console_exported_has_a_dag(folder, powerdag):
     folder.write("called.json", EXPORT | {"timeExpressionType": "API", "timeExpression": None, "maxInstanceNum": 2})
     folder.write("beat.json", {"success": True, "data": EXPORT | EVERY_5_SECONDS | {"enable": False}})
     checked = catalog.Catalog(folder.root).check()
-    assert (checked.faults, checked.warnings) == ([], [])
+    assert checked.faults == []
+    assert ['"allowOverride": false' in str(warning) for warning in checked.warnings] == [True] * 3
     found = {plan.dag_id: plan.workflow for plan in checked.plans}
     assert {name: (each.time_expression, each.enabled, each.max_wf_instance_num) for name, each in found.items()} == {
         "ping": ("0/30 * * * * ?", True, 0),

@@ -181,3 +181,34 @@ def test_a_folders_defaults_give_parameters(airflow):
 def test_a_standalone_job_gets_its_init_params_as_they_were_given(way, given):
     jobs = [{"id": 1, "processorInfo": "sample_jobs:instance_params"}]
     assert way.run(workflow([{"nodeId": 1, "jobId": 1, "standalone": True}], jobs=jobs), given).result == given
+
+
+@pytest.mark.parametrize(("given", "seen"), [(None, None), ("order-42", "order-42"), ({"day": "2"}, '{"day":"2"}')])
+def test_a_parameters_default_is_not_a_standalone_jobs_init_params(way, given, seen):
+    jobs = [{"id": 1, "processorInfo": "sample_jobs:instance_params", "process": isinstance(given, dict)}]
+    document = workflow([{"nodeId": 1, "jobId": 1, "standalone": True}], jobs=jobs, params={"day": "1"})
+    assert way.run(document, given).result == seen
+
+
+def standalone_script(**fields):
+    shell = "tech.powerjob.official.processors.impl.script.ShellProcessor"
+    jobs = [{"id": 1, "processorInfo": shell, "jobParams": "echo usual", **fields}]
+    return workflow([{"nodeId": 1, "jobId": 1, "standalone": True}], jobs=jobs)
+
+
+@pytest.mark.parametrize("fields", [{"appId": 1}, {"allowOverride": True}])
+def test_text_replaces_a_script_that_came_from_powerjob_or_allows_it(way, fields):
+    assert "[INPUT]: 订单" in way.run(standalone_script(**fields), "echo 订单").result
+
+
+@pytest.mark.parametrize(
+    "fields", [{}, {"appId": 1, "allowOverride": False}, {"runOn": "server"}, {"runOn": "workers", "appName": "shop"}]
+)
+@pytest.mark.parametrize("given", ["echo other", {"a": "$(echo other)"}])
+def test_any_other_script_refuses_the_text_wherever_it_would_run(way, fields, given):
+    node = way.run(standalone_script(**fields), given).nodes[1]
+    assert node.status == "FAILED" and '"allowOverride": true' in node.result
+
+
+def test_such_a_script_runs_when_it_is_given_no_text(way):
+    assert "usual" in way.run(standalone_script() | {"params": {"day": "1"}}).result

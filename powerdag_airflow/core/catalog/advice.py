@@ -2,6 +2,7 @@
 
 from powerdag_airflow.core import processors
 from powerdag_airflow.core.model import DispatchStrategy, Edge, Job, Node, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.core.processors import official
 
 UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
 _WHERE_ZONES_WORK = "except on a script or SQL that runs on Airflow, or an operator"
@@ -39,6 +40,15 @@ def about_edge(edge: Edge, source: Node) -> list[str]:
     return [
         f'"property" has no effect, as in PowerJob: node {source.node_id} is not a decision, so the edge is always '
         'followed. To branch, put a decision ("nodeType": 2) after that node, and start the two edges there'
+    ]
+
+
+def about_standalone_job(job: Job) -> list[str]:
+    if job.app_id is None or job.allow_override is not None or not official.can_be_overridden(job):
+        return []
+    return [
+        "as in PowerJob, init params replace its parameters, so whoever may start this workflow chooses what it runs; "
+        'give the job "allowOverride": false to refuse them, or true if its callers rely on that'
     ]
 
 

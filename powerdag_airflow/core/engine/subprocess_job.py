@@ -49,7 +49,7 @@ def in_subprocess(step: Step, relay: Relay | None) -> calling.Function:
                 ours.send(relay)
                 ours.send_bytes(job)
                 inputs = ctx.job_params, dict(ctx.workflow_context), ctx.upstream, ctx.run_key, ctx.fired, convert
-                ours.send_bytes(cloudpickle.dumps(inputs))
+                ours.send_bytes(cloudpickle.dumps((*inputs, ctx.init_params, ctx.declared)))
                 while (message := ours.recv())[0] != "end":
                     if relay and message[0] == "question":
                         ours.send(_answer(relay, message[1]))
@@ -118,8 +118,9 @@ def _serve(parent: _Parent) -> None:
     if relay:
         relay.install(parent.ask)
     job, inputs = map(pickle.loads, pickled)  # Only now, since a module may ask a question as it is imported.
-    params, context, upstream, key, fired, convert = inputs
+    params, context, upstream, key, fired, convert, init_params, declared = inputs
     ctx = JobContext(params, context, upstream, partial(parent.tell, "progress"), key, (), fired)
+    ctx.init_params, ctx.declared = init_params, declared
     failure: type[PowerDagError] | None = None
     try:
         function = job if callable(job) else processors.load(Job.model_validate(job[0]), job[1])

@@ -54,10 +54,8 @@ def check(job: Job, params: str, folders: Folders) -> list[str]:
 def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
     """The function, plain or async, that runs one attempt of a job."""
     if place(job) != "airflow":
-        from powerdag_airflow.core.processors.remote import run_blocking
-
         _check_remote(job)
-        return partial(run_blocking, job)
+        return partial(_run_remote, job)
     _check_native(job)
     if job.processor_type is ProcessorType.OPERATOR:
         raise JobFailed(f"the Airflow operator {job.processor_info} runs only in an Airflow task of its own")
@@ -65,6 +63,13 @@ def load(job: Job, folders: Folders) -> Callable[[JobContext], Any]:
         return official.load(processor, job)
     function = functions.load(_function_of(job), folders)
     return interpolation.with_filled_params(function) if job.interpolate else function
+
+
+def _run_remote(job: Job, ctx: JobContext) -> str:
+    from powerdag_airflow.core.processors.remote import run_blocking
+
+    official.override(job, ctx)  # A Java worker would obey it, so it is refused before the job is sent.
+    return run_blocking(job, ctx)
 
 
 def _check_remote(job: Job) -> None:

@@ -9,7 +9,7 @@ from powerdag_airflow.core.model import compact
 
 def instance_params(ctx: JobContext) -> str | None:
     """The run's init params. None if there were none, as in a scheduled run."""
-    context = dict(ctx.workflow_context)
+    context = {key: ctx.workflow_context[key] for key in ctx.workflow_context if key not in ctx.declared}
     if context.keys() == {"initParams"} or not (context or ctx.init_params):
         return context.get("initParams") or None
     # As a child, or under `airflow tasks test`, it has only a context to tell them by.

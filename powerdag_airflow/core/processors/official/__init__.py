@@ -94,6 +94,27 @@ def extensions_in(job: Job, params: str) -> list[str]:
     return [name for name in processor.extensions if parameters.find(fields, name)]
 
 
+def can_be_overridden(job: Job) -> bool:
+    """Whether the text that the job is started with would take the place of its parameters."""
+    processor = find(job)
+    if job.processor_type in _LEGACY and job.run_on in (None, "airflow"):
+        return False  # We run its processorInfo, whatever its parameters are.
+    return bool(job.standalone and processor and processor.takes_instance_params)
+
+
+def override(job: Job, ctx: JobContext) -> str | None:
+    """That text. Raises JobFailed unless the job allows it, since it lets whoever starts a run choose what runs."""
+    given = standalone.instance_params(ctx) if can_be_overridden(job) else None
+    allowed = job.app_id is not None if job.allow_override is None else job.allow_override
+    if given and not allowed:
+        raise JobFailed(
+            "the init params would replace the parameters of this standalone job, which its file does not allow. "
+            'To have the job read them from the context, remove "standalone". To let whoever starts the workflow '
+            'choose what the job runs, give the job "allowOverride": true'
+        )
+    return given
+
+
 def load(processor: Processor, job: Job) -> Callable[[JobContext], str | None]:
     for module in processor.needs:
         import_module(module)
@@ -103,7 +124,7 @@ def load(processor: Processor, job: Job) -> Callable[[JobContext], str | None]:
 def _run(processor: Processor, job: Job, ctx: JobContext) -> str | None:
     if refusal := _refusal(processor):
         raise JobFailed(refusal)
-    given = standalone.instance_params(ctx) if job.standalone and processor.takes_instance_params else None
+    given = override(job, ctx)
     if given and (ours := extensions_in(job, given)):  # Whoever starts a run must not choose a connection.
         raise JobFailed(f'the init params of a standalone job cannot set "{ours[0]}"; only its file can')
     params = _params_of(job, given or ctx.job_params)
