@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _SCHEMES = ("http", "https")
 _FIELDS = ("conn_id", "conn_type", "host", "schema", "login", "password", "port", "extra")
+_NO_SQLITE_DATABASE = ("no such table", "unable to open database file")
 
 
 def get(conn_id: str) -> "Connection":
@@ -24,7 +25,8 @@ def get(conn_id: str) -> "Connection":
     try:
         found = cast("Connection | None", Connection.get(conn_id))
     except AirflowNotFoundException:
-        found = _from_database(conn_id)
+        row = from_database("get_connection", conn_id)
+        found = row and Connection(**{name: getattr(row, name) for name in _FIELDS})
     if found is None:
         raise JobFailed(
             f'there is no Airflow connection "{conn_id}"; add it in Airflow, or set AIRFLOW_CONN_{conn_id.upper()}'
@@ -54,14 +56,18 @@ def url_of(connection: "Connection", host: str | None = None, scheme: str = "htt
     raise JobFailed(f'connection "{connection.conn_id}" needs a host such as example.com or https://example.com/path')
 
 
-def _from_database(conn_id: str) -> "Connection | None":
-    """Outside Airflow's own processes, the Task SDK does not look in the metadata database."""
-    from airflow.sdk import Connection
+def from_database(method: Literal["get_connection", "get_variable"], name: str) -> Any:
+    """Outside Airflow's own processes, the Task SDK does not look in the metadata database.
 
-    # Airflow refuses this inside a task, and a machine that only runs `powerdag run` has no database.
-    with suppress(Exception):
+    None if there is no database, as inside a task or on a machine that only runs `powerdag run`. Raises JobFailed if
+    there is one and it cannot be read, so that no default stands in for what it holds.
+    """
+    try:
         from airflow.secrets.metastore import MetastoreBackend
 
-        if row := MetastoreBackend().get_connection(conn_id):
-            return Connection(**{name: getattr(row, name) for name in _FIELDS})
-    return None
+        return getattr(MetastoreBackend(), method)(name)
+    except Exception as error:
+        cause = str(getattr(error, "orig", error)).strip()
+        if type(error).__name__ == "OperationalError" and not cause.startswith(_NO_SQLITE_DATABASE):
+            raise JobFailed(f'Airflow\'s database cannot be asked for "{name}": {cause}') from None
+        return None

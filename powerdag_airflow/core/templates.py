@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from powerdag_airflow.core import masking
+from powerdag_airflow.core import connections, masking
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.fire_time import FireTime
 
@@ -62,10 +61,4 @@ def _variable(name: str) -> str | None:
     from airflow.sdk import Variable
 
     text: str | None = Variable.get(name, None)
-    if text is None:
-        # Outside Airflow's own processes, the Task SDK does not look in the metadata database. There may be none.
-        with suppress(Exception):
-            from airflow.secrets.metastore import MetastoreBackend
-
-            return MetastoreBackend().get_variable(name)
-    return text
+    return connections.from_database("get_variable", name) if text is None else text

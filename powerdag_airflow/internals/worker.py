@@ -32,7 +32,7 @@ def _is_outage(error: BaseException) -> bool:
 
 
 # Airflow gives a call up after 4 to 15 s, less than its API server takes to restart, and a finished job would be lost.
-_patient = tenacity.retry(
+patient = tenacity.retry(
     retry=tenacity.retry_if_exception(_is_outage),
     stop=tenacity.stop_after_delay(PATIENCE),
     wait=tenacity.wait_fixed(1),
@@ -52,7 +52,7 @@ def send(instance: Any, request: Message, *, patiently: bool = True) -> str | No
             raise JobFailed(refusal)
         return answer
     try:
-        return (_patient(_send) if patiently else _send)(instance.id, text, isinstance(request, Question))
+        return (patient(_send) if patiently else _send)(instance.id, text, isinstance(request, Question))
     except AirflowRuntimeError as error:
         detail = error.error.detail or {}
         if detail.get("status_code") == REFUSED:
@@ -98,7 +98,7 @@ def task_states(dag_id: str, run_id: str) -> list[str | None]:
     return [getattr(state, "value", state) for state in found.get(run_id, {}).values()]
 
 
-@_patient
+@patient
 def is_paused(dag_id: str) -> bool:
     return task_runner.RuntimeTaskInstance.get_dag(dag_id).is_paused
 

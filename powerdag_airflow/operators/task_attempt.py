@@ -23,7 +23,7 @@ from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import Upstream, params
 from powerdag_airflow.core.rules.upstream import Found
-from powerdag_airflow.internals import trial_runs, worker
+from powerdag_airflow.internals import lookups, trial_runs, worker
 from powerdag_airflow.operators import metrics
 from powerdag_airflow.operators.run_client import FetchedContext, RunClient
 from powerdag_airflow.runs import conf, format_1, outline, values
@@ -60,6 +60,7 @@ class TaskAttempt:
         indexes = {self.instance.map_index, getattr(self.instance, "region_index", None)}
         if indexes - {None, -1} and not task.lister:
             raise AirflowFailException("A workflow's node cannot be mapped or looped: it has one place in the context")
+        lookups.wait_out_outages()
         self.run = RunClient(self.instance, read_only=self.is_trial)
         self.run.hide(task.secrets())
         self._ask_to_start()
