@@ -1,8 +1,10 @@
 """The checks that Airflow makes of a DAG after its file is parsed, made beforehand and for one DAG at a time."""
 
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from airflow import settings
@@ -37,6 +39,13 @@ def read_database() -> None:
         database.is_mysql = session.get_bind().dialect.name == "mysql"
         if _has_roles():
             database.roles = frozenset(session.scalars(text("SELECT name FROM ab_role")))
+
+
+@cache
+def read_database_if_reserializing() -> None:
+    """`airflow dags reserialize` stores DAGs too. It parses in its own process, which has the database."""
+    if sys.argv[1:3] == ["dags", "reserialize"]:
+        read_database()
 
 
 def _has_roles() -> bool:

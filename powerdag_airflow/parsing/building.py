@@ -27,6 +27,7 @@ class Built:
 
 def build(plans: list[Plan], root: Path, owner: Path) -> Built:
     """`owner` is the file that Airflow has these DAGs from."""
+    admission.read_database_if_reserializing()
     built = Built()
     alone_in_its_file = len(plans) == 1 and plans[0].path == owner  # Then Airflow's own refusal harms no other.
     try_policies = not alone_in_its_file and admission.has_cluster_policies()

@@ -65,6 +65,16 @@ def test_it_alone_is_left_out(folder, errors_file, policy, settings, cause):
     assert bag.dags["two_1"].tasks[0].queue == "default-moved"
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_reserialize_makes_the_checks_that_need_the_database(folder, errors_file, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["airflow", "dags", "reserialize"])
+    monkeypatch.setattr(admission, "read_database", lambda: setattr(admission.database, "roles", frozenset()))
+    admission.read_database_if_reserializing.cache_clear()
+    write_two(folder, {"access_control": {"Nobody": ["can_read"]}})
+    bag = folder.parse()
+    assert (list(bag.dags), list(bag.import_errors)) == (["two_1"], [errors_file])
+
+
 def test_a_dag_that_a_policy_skips_is_no_error(folder, errors_file, policy):
     policy(Policies)
     write_two(folder, {"tags": ["skipped"]})
