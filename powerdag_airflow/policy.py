@@ -4,9 +4,10 @@ from typing import Any
 
 from airflow.policies import hookimpl
 
-from powerdag_airflow.internals import new_runs, trial_runs
+from powerdag_airflow.internals import new_runs, trial_runs, unpausing
 
 new_runs.listen()
+unpausing.listen()
 if trial_runs.UNDER_A_TEST_COMMAND:
     trial_runs.listen()
     task_instance_mutation_hook = trial_runs.task_instance_mutation_hook

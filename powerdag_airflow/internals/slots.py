@@ -5,7 +5,6 @@ was down or busy, the DAG was at its cap or its file was broken, must outlast th
 paused or its file was gone must not run. No length of delay separates the two, so this goes by the cause.
 """
 
-import json
 import logging
 from datetime import datetime
 
@@ -18,11 +17,10 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import object_session
 
+from powerdag_airflow.internals import unpausing
 from powerdag_airflow.internals.missing_files import NOTED_MISSING
 
 log = logging.getLogger(__name__)
-
-_UNPAUSE_EVENTS = ("patch_dag", "cli_dag_unpause")
 
 
 def announced(dag_id: str) -> datetime | None:
@@ -44,9 +42,8 @@ def unpaused_since_slot(row: DagModel) -> datetime | None:
     session, slot = object_session(row), row.next_dagrun_create_after
     if session is None or slot is None:
         return None  # `airflow dags next-execution` is only looking.
-    alone = (Log.dag_id == row.dag_id) & Log.event.in_(_UNPAUSE_EVENTS)
-    among_others = (Log.event == "bulk_dags") & Log.extra.contains(json.dumps(row.dag_id), autoescape=True)
-    unpaused: datetime | None = session.scalar(select(func.max(Log.dttm)).where(Log.dttm > slot, alone | among_others))
+    query = select(func.max(Log.dttm)).where(Log.dag_id == row.dag_id, Log.event == unpausing.EVENT, Log.dttm > slot)
+    unpaused: datetime | None = session.scalar(query)
     if unpaused is None:
         return None
     dag = SerializedDagModel.get_dag(row.dag_id, session=session)

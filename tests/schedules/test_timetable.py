@@ -4,13 +4,14 @@ from types import SimpleNamespace
 
 import pendulum
 import pytest
-from airflow.models.backfill import Backfill
+from airflow.models.backfill import Backfill, BackfillDagRun
 from airflow.models.dag import DagModel, DagTag
+from airflow.models.dagrun import DagRun
 from airflow.models.log import Log
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from powerdag_airflow.internals import missing_files, slots
+from powerdag_airflow.internals import backfills, missing_files, slots, unpausing
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable, SlotMissed
 from tests.airflow_tables import session as session
 from tests.schedules.helpers import epoch_ms, schedule
@@ -112,20 +113,33 @@ def test_a_scheduler_starts_a_slot_however_late_and_whenever_it_started(session)
     assert ask(store(session)) == THIS_YEAR
 
 
-@pytest.mark.parametrize(
-    "unpause",
-    [{"event": "cli_dag_unpause", "dag_id": "d"}, {"event": "bulk_dags", "extra": '{"entities": [{"dag_id": "d"}]}'}],
-)
+def unpause_the_row(session, row):
+    row.is_paused = False
+
+
+def unpause_by_pattern(session, row):
+    session.execute(update(DagModel).where(DagModel.dag_id.like("%")).values(is_paused=False))
+
+
+@pytest.mark.parametrize("unpause", [unpause_the_row, unpause_by_pattern])
+@pytest.mark.parametrize(("paused", "tag"), [(False, "powerdag"), (True, "theirs")])
+def test_an_unpause_is_noted_only_of_a_workflow_that_was_paused(session, unpause, paused, tag):
+    row = store(session, is_paused=paused, tags=[DagTag(name=tag)])
+    unpause(session, row)
+    assert (ask(row), row.is_paused, session.scalars(select(Log)).all()) == (THIS_YEAR, False, [])
+
+
+@pytest.mark.parametrize("unpause", [unpause_the_row, unpause_by_pattern])
 def test_a_scheduler_drops_a_slot_from_before_an_unpause(session, unpause):
-    row = store(session)
-    session.add(Log(**unpause))
+    row = store(session, is_paused=True, tags=[DagTag(name="powerdag")])
+    unpause(session, row)
     with pytest.raises(SlotMissed, match="was paused"):
         ask(row)
     assert (row.next_dagrun, row.next_dagrun_create_after, ask(row)) == (NEXT_YEAR,) * 3
 
 
 def test_but_not_the_slot_after_that_unpause(session):
-    row, unpause = store(session, LAST_YEAR), Log(event="patch_dag", dag_id="d")
+    row, unpause = store(session, LAST_YEAR), Log(event=unpausing.EVENT, dag_id="d")
     unpause.dttm = LAST_YEAR + timedelta(days=1)
     session.add(unpause)
     with pytest.raises(SlotMissed):
@@ -135,7 +149,7 @@ def test_but_not_the_slot_after_that_unpause(session):
 
 def test_nor_where_the_dag_catches_up(session, monkeypatch):
     monkeypatch.setattr(slots.SerializedDagModel, "get_dag", lambda *_, **__: SimpleNamespace(catchup=True))
-    session.add(Log(event="cli_dag_unpause", dag_id="d"))
+    session.add(Log(event=unpausing.EVENT, dag_id="d"))
     assert ask(store(session)) == THIS_YEAR
 
 
@@ -150,3 +164,29 @@ def test_a_backfill_keeps_to_its_workflows_cap(session, tag, asked, cap):
     backfill.max_active_runs = asked
     session.flush()
     assert session.scalar(select(Backfill.max_active_runs)) == cap
+
+
+@pytest.mark.parametrize(
+    ("tag", "running", "queued", "started"),
+    [
+        ("powerdag", ["backfill"], ["scheduled"], []),
+        ("powerdag", ["scheduled"], ["backfill"], []),
+        ("powerdag", [], ["backfill", "scheduled"], ["scheduled"]),
+        ("theirs", ["backfill"], ["scheduled"], ["scheduled"]),
+    ],
+)
+def test_a_backfills_runs_count_with_the_workflows_others(session, tag, running, queued, started):
+    backfills.count_with_other_runs()
+    store(session, max_active_runs=1, tags=[DagTag(name=tag)])
+    session.add(backfill := Backfill(dag_id="d", from_date=LAST_YEAR, to_date=THIS_YEAR, max_active_runs=1))
+    session.flush()
+    for kind in running + queued:
+        state, backfill_id = "running" if kind in running else "queued", backfill.id if kind == "backfill" else None
+        run = DagRun("d", kind, run_type=kind, state=state, backfill_id=backfill_id, run_after=LAST_YEAR)
+        session.add(run)
+        if backfill_id:
+            session.flush()
+            session.add(
+                BackfillDagRun(backfill_id=backfill_id, dag_run_id=run.id, logical_date=LAST_YEAR, sort_ordinal=1)
+            )
+    assert [run.run_id for run in DagRun.get_queued_dag_runs_to_set_running(session)] == started
