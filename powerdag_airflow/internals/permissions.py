@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.auth.managers.models.resource_details import ConnectionDetails, DagDetails
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity as Entity
-from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
 from airflow.api_fastapi.core_api.security import GetUserDep as UserDep
-from airflow.models import DagModel, Log
+from airflow.models import Connection, DagModel, Log
 from airflow.utils.session import create_session
 
 if TYPE_CHECKING:
     from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
 
-__all__ = ["Entity", "Permission", "UserDep", "audit", "granted", "listed_dags", "team_of"]
+__all__ = ["Entity", "Permission", "UserDep", "audit", "granted", "listed_dags", "may_read_connection", "team_of"]
 
 Permission = tuple["ResourceMethod", Entity | None]
 
@@ -24,6 +24,11 @@ def granted(user: BaseUser, needs: Iterable[Permission], dag_id: str | None, tea
     """With no `dag_id` it asks about every DAG. With no `team`, Airflow makes no check of teams."""
     details, ask = DagDetails(id=dag_id, team_name=team), get_auth_manager().is_authorized_dag
     return all(ask(method=method, access_entity=entity, details=details, user=user) for method, entity in needs)
+
+
+def may_read_connection(user: BaseUser, conn_id: str) -> bool:
+    details = ConnectionDetails(conn_id=conn_id, team_name=Connection.get_team_name(conn_id))
+    return get_auth_manager().is_authorized_connection(method="GET", details=details, user=user)
 
 
 def team_of(dag_id: str) -> str | None:

@@ -32,6 +32,7 @@ from powerdag_airflow.internals import hosting, worker
 from powerdag_airflow.operators import approval, assets
 from powerdag_airflow.operators.node import DEFERRAL_FAILED, HOPELESS
 from powerdag_airflow.operators.task_attempt import TaskAttempt
+from powerdag_airflow.runs.messages import Update
 
 
 def start(attempt: TaskAttempt, step: Step, folders: Folders, limit: float | None) -> Any:
@@ -94,6 +95,8 @@ class _Guest:
             raise JobFailed(TIMED_OUT) from None
         except (TaskDeferred, TaskAwaitingInput) as pause:
             self._route_back(pause)
+            if isinstance(pause, TaskAwaitingInput):
+                self._attempt.run.tell(Update(asks=True))
             raise
         except AirflowRescheduleException as pause:
             if self._deadline:

@@ -33,6 +33,7 @@ def admit(run: StoredRun, key: str, try_number: int, outline_digest: str) -> Adm
         if _gathers(run, key):  # One of its parts began the attempt.
             record.try_number = try_number
         if record.try_number == try_number:
+            records.go_on(record.node, time())
             return _run(run, key)
         records.fail_attempt(record.node, NO_RESULT, None, time(), run.order + 1)
     if outline_digest and outline_digest != run.head.outline:

@@ -63,6 +63,8 @@ class RunHead(Row):
     """When the last clear was taken in."""
     resumed: int = 0
     """The order at which the run was last retried in place."""
+    starts: list[float] = []
+    """Each time that Airflow has started the run. Airflow itself keeps only the last."""
     failed: bool = False
     """It has failed or was stopped, and has not been cleared since."""
     stopped: str = ""

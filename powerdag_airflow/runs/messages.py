@@ -116,6 +116,8 @@ class Update(Message):
     progress: float | None = None
     message: str | None = None
     notes: dict[str, Any] | None = None
+    asks: bool = False
+    """It waits for a person from now on."""
     inner_rows: dict[str, str] = {}
     items: list[str] | None = None
     """From a for-each node's list task, which ends with this."""

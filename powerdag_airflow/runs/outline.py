@@ -93,18 +93,18 @@ def _node(plan: Plan, step: Step, inside: str | None) -> dict[str, Any]:
         found["runWhen"] = node.run_when
     if node.for_each and node.enable:
         found["forEach"] = node.for_each.model_dump(by_alias=True)
-    if _is_pooled(plan, step) and not node.for_each:
-        found["pooled"] = True
+    if pool := _pool_of(plan, step):
+        found |= {"pool": pool} if node.for_each else {"pool": pool, "pooled": True}
     if step.child and (inside or step.fused):
         found["child"] = outline_of(step.child, inside=found["taskId"])
     return found
 
 
-def _is_pooled(plan: Plan, step: Step) -> bool:
+def _pool_of(plan: Plan, step: Step) -> str | None:
     """By what the file asks for, since Airflow's default pool has other names too."""
     shared = plan.workflow.airflow
     settings = (step.node.airflow, step.job and step.job.airflow, shared, shared.get("default_args"))
-    return bool(step.pool) or any(each.get("pool") for each in settings if each)
+    return step.pool[0] if step.pool else next((each["pool"] for each in settings if each and each.get("pool")), None)
 
 
 def text_of(dag: Any) -> str | None:

@@ -100,6 +100,8 @@ def _update(run: StoredRun, caller: Caller, news: Update) -> Message | None:
         return messages.Refusal(reason=OVER)
     if news.items is not None:
         parts.store_items(run, run.node_of(caller.task_id), news.items)
+    if news.asks:
+        records.ask(record.node, time())
     if news.message is not None:
         record.node.progress, record.node.message = news.progress, news.message
     return None

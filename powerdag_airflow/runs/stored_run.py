@@ -168,6 +168,11 @@ class StoredRun:
         return FireTime(seconds, self.outline.data.get("timezone") or self.start.timezone)
 
     @property
+    def starts(self) -> list[float]:
+        """The first, then one for each time that it was taken up again."""
+        return sorted(filter(None, {*self.head.starts, self.facts.start}))
+
+    @property
     def initial_context(self) -> dict[str, str]:
         return self.start.context | self.start.defaults
 
@@ -229,7 +234,7 @@ class StoredRun:
         for task_id in self.records:
             self.drop_work(task_id)
         self.records = {task_id: TaskRecord() for task_id in self.records}
-        self.head.resumed, self.head.dag_version = 0, ""
+        self.head.resumed, self.head.dag_version, self.head.starts = 0, "", []
         self.start.defaults, self.start.checked = {}, ""
         if not (self.head.parent or conf.pointer_in(self.facts.conf)):  # A backfill may have given it another conf.
             self.start = self.start_from_conf()
@@ -274,7 +279,7 @@ class StoredRun:
         self.values.save()
         for section in self._deleted:
             self.store.delete(section)
-        blank = TaskRecord().dump()
+        blank, self.head.starts = TaskRecord().dump(), self.starts
         rows = {HEAD: self.head.dump(), START: self.start.dump()}
         rows |= {TASK + task_id: record.dump() for task_id, record in self.records.items()}
         self._unsaved[RUN] = {

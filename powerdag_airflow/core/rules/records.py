@@ -17,6 +17,18 @@ def begin(node: NodeReport, now: float, order: int, seen: int) -> None:
         node.start = now
 
 
+def ask(node: NodeReport, now: float) -> None:
+    """Its attempt waits for a person. Several questions in one attempt count as one wait."""
+    attempt = node.attempts[-1]
+    attempt.asked, attempt.answered = attempt.asked or now, None
+
+
+def go_on(node: NodeReport, now: float) -> None:
+    """Its attempt is back on a worker."""
+    attempt = node.attempts[-1]
+    attempt.answered = attempt.asked and (attempt.answered or now)
+
+
 def fail_attempt(node: NodeReport, failure: str, appended: dict[str, str] | None, now: float, order: int) -> None:
     """Another attempt follows, so the node stays running."""
     finish(node, Status.FAILED, failure, now, order, appended)
