@@ -12,6 +12,7 @@ from powerdag_airflow.core.rules import Plan, params
 from powerdag_airflow.operators.assets import as_assets
 from powerdag_airflow.parsing.translator import text
 from powerdag_airflow.parsing.translator.tasks import add_tasks
+from powerdag_airflow.powerjob.openapi import labels
 from powerdag_airflow.runs.outline import outline_of
 
 NO_CAP = 1_000_000  # To Airflow, zero would mean that nothing starts.
@@ -44,14 +45,15 @@ def translate(plan: Plan, file: str = "") -> DAG:
         settings["deadline"] = _deadline(timedelta(milliseconds=workflow.late_after))
     if "doc_md" in given:
         given["doc_md"] += "\n"  # Airflow would open text that ends in ".md" as a file.
-    given["tags"] = {TAG, *given.get("tags", ())}
+    given["tags"] = {TAG, *labels.tags_of(plan), *given.get("tags", ())}
     dag = DAG(plan.dag_id, **settings | given)
     first = add_tasks(dag, plan, task_defaults)
     # Only now, or Airflow would copy them twice for each task.
     for name, declared in workflow.params.items():
         dag.params[name] = Param(**params.for_form(name, declared))
     dag.params["initParams"] = init_params
-    first.doc_json = json.dumps(outline_of(plan, file), ensure_ascii=False, separators=(",", ":"))
+    outline = outline_of(plan, file) | labels.for_outline(plan, given["tags"])
+    first.doc_json = json.dumps(outline, ensure_ascii=False, separators=(",", ":"))
     return dag
 
 
