@@ -9,6 +9,7 @@ _CENTURY = 100 * 365 * 86_400_000
 
 Long = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Time = Annotated[int, Field(ge=-_CENTURY, le=80 * _CENTURY)]
+Pattern = Annotated[str, Field(max_length=1000)]
 # Java can send half of a surrogate pair, which Airflow cannot store.
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
 
@@ -72,14 +73,14 @@ class JobQuery(Query):
     id_lt: Long | None = None
     id_gt: Long | None = None
     job_name_eq: str | None = None
-    job_name_like: str | None = None
-    job_description_like: str | None = None
-    job_params_like: str | None = None
+    job_name_like: Pattern | None = None
+    job_description_like: Pattern | None = None
+    job_params_like: Pattern | None = None
     time_expression_type_in: list[int] | None = None
     execute_type_in: list[int] | None = None
     processor_type_in: list[int] | None = None
     processor_info_eq: str | None = None
-    processor_info_like: str | None = None
+    processor_info_like: Pattern | None = None
     status_in: list[int] | None = None
     next_trigger_time_gt: Long | None = None
     next_trigger_time_lt: Long | None = None
