@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query
 from fastapi.responses import JSONResponse
+from pydantic import AwareDatetime, Field
 
 from powerdag_airflow.core.report import Report
 from powerdag_airflow.internals import control
@@ -20,13 +21,17 @@ NodePath = Annotated[str, Path(pattern=f"^{_IDS}$")]
 class Start(bodies.Fields):
     init_params: Any = None
     params: dict[str, Any] = {}
+    run_id: str | None = Field(default=None, max_length=250)
+    run_after: AwareDatetime | None = None
+    note: str | None = Field(default=None, max_length=1000)
 
 
 @router.post("", status_code=201)
 def start(dag_id: str, visitor: VisitorDep, body: bodies.Body) -> dict[str, str]:
     visitor.require(START, dag_id)
     asked = bodies.parse(Start, body)
-    run_id = control.start(dag_id, asked.init_params, visitor.name, asked.params)
+    about = asked.model_dump(include={"run_id", "run_after", "note"}, exclude_none=True)
+    run_id = control.start(dag_id, asked.init_params, visitor.name, asked.params, **about)
     visitor.audit("start", dag_id, run_id)
     return {"dagId": dag_id, "runId": run_id}
 
