@@ -6,7 +6,7 @@ when the task comes back.
 
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -32,6 +32,7 @@ from powerdag_airflow.internals import hosting, worker
 from powerdag_airflow.operators import approval, assets
 from powerdag_airflow.operators.node import DEFERRAL_FAILED, HOPELESS
 from powerdag_airflow.operators.task_attempt import TaskAttempt
+from powerdag_airflow.operators.whole_results import WithWholeResults
 from powerdag_airflow.runs.messages import Update
 
 
@@ -73,8 +74,11 @@ class _Guest:
         self._ctx = attempt.job_context(step.params)
         self.operator = _make(attempt.task, step, folders)
         own_params: Any = self.operator.params
+        instance = WithWholeResults(attempt.instance, attempt.run)
         self._context: Any = {
             **attempt.airflow,
+            "ti": instance,
+            "task_instance": instance,
             "task": self.operator,
             "params": {**attempt.airflow["params"], **(own_params.dump() if own_params else {})},
             "fire_time": self._ctx.fire_time,
@@ -104,6 +108,7 @@ class _Guest:
             raise
         finally:
             self._attempt.task.interrupt = None
+            self._show_links()
         if operators.APPROVAL in _classes(type(self.operator)):
             approval.end_if_rejected(self._attempt.task, result)
         return result
@@ -116,6 +121,14 @@ class _Guest:
         fields = {name: str(getattr(self.operator, name, "")) for name in self.operator.template_fields}
         secrets = self._attempt.run.secrets.union(*map(masking.secrets_in, fields.values()))
         self._attempt.task.show_again({"rendered": masking.mask_entries(fields, secrets)})
+
+    def _show_links(self) -> None:
+        links = {}
+        for link in self.operator.operator_extra_links:
+            with suppress(Exception):  # Many a link needs an XCom that the operator has not pushed yet.
+                links[link.name] = link.get_link(self.operator, ti_key=self._attempt.instance)
+        if links := {name: address for name, address in links.items() if address}:
+            self._attempt.task.show_again({"links": masking.mask_entries(links, self._attempt.run.secrets)})
 
     def _try(self, work: Callable[[Any], Any]) -> Any:
         try:

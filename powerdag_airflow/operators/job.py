@@ -9,6 +9,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from airflow.sdk import BaseOperatorLink
+
 from powerdag_airflow.core import masking, processors
 from powerdag_airflow.core.engine import calling, killing
 from powerdag_airflow.core.errors import JobFailed
@@ -20,6 +22,15 @@ from powerdag_airflow.operators.node import NodeOperator
 
 if TYPE_CHECKING:
     from powerdag_airflow.operators.task_attempt import TaskAttempt
+
+
+class HostedLink(BaseOperatorLink):
+    """The first of a hosted operator's links. A parse does not import the operator, so it cannot know their names."""
+
+    name = "Operator link"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        return str(next(iter(getattr(operator, "links", {}).values()), ""))
 
 
 class JobOperator(NodeOperator):
@@ -46,6 +57,8 @@ class JobOperator(NodeOperator):
         if not isinstance(job, Step):
             for name, value in retry_settings(self.step.job).items():
                 setattr(self, name, value)
+        if self.step.job.processor_type is ProcessorType.OPERATOR:
+            self.operator_extra_links = (HostedLink(),)
         self.skip_when_failed = skip_when_failed
 
     def secrets(self) -> set[str]:

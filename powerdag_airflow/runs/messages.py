@@ -58,6 +58,18 @@ class Values(Message):
     values: dict[str, Value]
 
 
+class ReadResult(Question):
+    """Of any node of the run that has succeeded."""
+
+    ask: Literal["result"] = "result"
+    task_id: str
+
+
+class Result(Message):
+    reference: str | None = None
+    """None unless the result is stored as a value, for its length or for a password in it."""
+
+
 class ReadInner(Question):
     """The rows of the graph that runs inside the task."""
 
@@ -147,6 +159,7 @@ class End(Message):
 Request = Annotated[
     Start
     | ReadValues
+    | ReadResult
     | ReadInner
     | ReadCancelled
     | StartChild

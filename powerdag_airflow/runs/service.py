@@ -47,6 +47,10 @@ def answer(caller: Caller, request: Request) -> Message | None:
             rows = ValueRows(caller.store(False))
             rows.packer.new |= request.values
             rows.save()
+        case messages.ReadResult():
+            record = ending.reading(caller.store(False)).records.get(request.task_id)
+            result = record.node.result if record and record.node.status is Status.SUCCEED else None
+            return messages.Result(reference=result if values.reference_in(result) else None)
         case messages.ReadInner():
             return messages.InnerRows(rows=StoredRun(caller.store(False)).inner_rows(task_id))
         case messages.ReadCancelled():

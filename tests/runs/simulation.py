@@ -32,6 +32,7 @@ class Worker:
 
     def __init__(self, airflow, run, task_id):
         self.airflow, self.run, self.task_id, self.run_id = airflow, run, task_id, run.run_id
+        self.dag_id = run.dag_id
         name, self.map_index = split_key(task_id)
         self.instance, self.task = run.instances[task_id], airflow.on_workers[run.dag_id].task_dict[name]
         self.task = self.task.unmap({"item": ""}) if self.map_index >= 0 else self.task
@@ -83,6 +84,11 @@ class Worker:
 
     def get_first_reschedule_date(self, context):
         return None
+
+    def xcom_pull(self, task_ids, dag_id=None, key="return_value"):
+        if isinstance(task_ids, str):
+            return self.run.instances[task_ids].xcom.get(key)
+        return [self.xcom_pull(task_id, dag_id, key) for task_id in task_ids]
 
     def xcom_push(self, key, value):
         self.instance.xcom[key] = value

@@ -15,7 +15,7 @@ CHAIN = (HOSTED, job(2))
 LATE = {"target_time": "2999-01-01T00:00:00+00:00"}
 READS = "upstream.node_1.chosen_options[0] == 'Approve'"
 OWN = """
-from airflow.sdk import BaseOperator, BaseSensorOperator, get_current_context
+from airflow.sdk import BaseOperator, BaseOperatorLink, BaseSensorOperator, get_current_context
 
 class Echo(BaseOperator):
     template_fields, template_ext = ("text",), (".sql",)
@@ -28,6 +28,19 @@ class Echo(BaseOperator):
         if self.failures >= 0:
             raise RuntimeError("not yet")
         return self.text
+
+class Console(BaseOperatorLink):
+    name = "控制台"
+    def get_link(self, operator, *, ti_key):
+        return f"https://example.com/{operator.text}?token=hunter2-secret"
+
+class Broken(Console):
+    name = "Broken"
+    def get_link(self, operator, *, ti_key):
+        raise KeyError
+
+class Linked(Echo):
+    operator_extra_links = (Broken(), Console())
 
 class Zone(BaseOperator):
     def execute(self, context):
@@ -175,3 +188,22 @@ def test_triggering_a_dag(airflow, start, monkeypatch, is_new, skip, expected):
         "TriggerDagRunOperator", init={"day": "mon"}, trigger_dag_id="other", conf=conf, skip_when_already_exists=skip
     )
     assert (asked, statuses(airflow.report(run))[0]) == (["mon"], expected)
+
+
+@pytest.mark.parametrize("result", ["short", "长" * 40_000, "password=hunter2-secret"], ids=["short", "long", "secret"])
+@pytest.mark.parametrize(
+    "pull", ["ti.xcom_pull('node_3')", "task_instance.xcom_pull(task_ids=['node_4', 'node_3'])[1]"]
+)
+def test_an_operator_pulls_any_nodes_result_as_it_was_given(airflow, start, result, pull):
+    nodes = job(3, result=result), job(4), HOSTED
+    run = start("own.Echo", nodes=nodes, edges=[(3, 4), (4, 1)], text=f"{{{{ {pull} | length }}}}")
+    assert airflow.report(run).nodes[1].result == str(len(result))
+
+
+@pytest.mark.parametrize("failures", [0, 1])
+def test_an_operators_links_are_shown(airflow, start, failures):
+    start("own.Linked", text="job-7", failures=failures)
+    task = airflow.on_workers["flow"].task_dict["node_1"]
+    (button,) = task.operator_extra_links
+    assert task.links == {"控制台": "https://example.com/job-7?token=***"}
+    assert button.get_link(task, ti_key=None) == task.links["控制台"]
