@@ -259,3 +259,18 @@ def test_jdbc_properties_that_the_driver_ignores_do_not_stop_a_job(db, monkeypat
     assert len(Attempt(DYNAMIC_SQL, {"jdbcUrl": url, "sql": "select 1"}).check()) == 2
     with pytest.raises(BadInput, match="trustCertificateKeyStoreUrl"):
         Attempt(DYNAMIC_SQL, {"jdbcUrl": f"{url}&trustCertificateKeyStoreUrl=file:a", "sql": "select 1"}).check()
+
+
+@pytest.mark.parametrize(
+    "first", ["select 1 as n", "with x as (select 1) select * from x", "delete from t returning n"]
+)
+def test_psycopg2_refuses_to_append_from_rows_that_it_has_dropped(db, monkeypatch, first):
+    import psycopg2
+
+    hook = "airflow.providers.postgres.hooks.postgres.PostgresHook"
+    monkeypatch.setattr(f"{hook}.get_conn", lambda _: psycopg2.connect(db.uri))
+    with pytest.raises(JobFailed, match="put the one that selects last"):
+        Attempt(SQL, {"sql": f"{first}; insert into t values (1)", "append": {"n": "rowCount"}}).run()
+    attempt = Attempt(SQL, {"sql": "insert into t select 1; insert into t select 2", "append": {"n": "rowCount"}})
+    attempt.run()
+    assert (attempt.ctx.appended, len(db.query("select * from t"))) == ({"n": "1"}, 2)

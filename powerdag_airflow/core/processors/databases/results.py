@@ -36,6 +36,8 @@ def driver_of(session_or_cursor: object) -> str:
 
 def read(cursor: Any, log: Callable[[str], None] | None, keep_rows: bool) -> Result:
     """Go through every result: MySQL reports the error of a later statement only when its turn comes."""
+    if keep_rows and driver_of(cursor) == "psycopg2" and not cursor.description:
+        _refuse_lost_rows(cursor.query.decode(errors="replace"))
     result, index = Result(), 0
     most = APPENDED_ROWS if keep_rows else LOGGED_ROWS
     while True:
@@ -57,6 +59,19 @@ def read(cursor: Any, log: Callable[[str], None] | None, keep_rows: bool) -> Res
         # psycopg2 has nextset, but it always raises.
         if driver_of(cursor) == "psycopg2" or not hasattr(cursor, "nextset") or not cursor.nextset():
             return result
+
+
+def _refuse_lost_rows(sql: str) -> None:
+    """psycopg2 keeps only the last statement's result, so an earlier one's rows would pass for no rows."""
+    from sqlparse import parse
+
+    for statement in parse(sql):
+        returns = any(token.is_keyword and token.normalized == "RETURNING" for token in statement.flatten())
+        if returns or statement.get_type() == "SELECT":
+            raise JobFailed(
+                'with the psycopg2 driver, "append" can read only the last statement; '
+                "put the one that selects last, or install psycopg 3"
+            )
 
 
 def _log_rows(result: Result, label: str, log: Callable[[str], None]) -> None:
