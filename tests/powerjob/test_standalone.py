@@ -189,3 +189,18 @@ def test_export_refuses_a_standalone_node_and_a_range_that_wraps(server, folder,
     workflow = {"jobs": [job], "nodes": [{"nodeId": 1, "jobId": 1, "standalone": True}], **schedule}
     printed = powerdag("export", folder.write("mine.json", workflow), status=2)
     assert 'no "standalone" node' in printed and 'write "0 0 22-23,0-2 * * ?"' in printed
+
+
+def test_a_job_whose_parameters_stayed_on_the_server_cannot_run_elsewhere_without_them(imported, folder, powerdag):
+    imported(processorInfo=f"{OFFICIAL}.VerificationProcessor", jobParams='{"token": "left-behind"}')
+    folder.edit("job_1", runOn="airflow")
+    assert "it would run without them" in powerdag("check", folder.root, status=2)
+    folder.edit("job_1", jobParams="{}")
+    powerdag("check", folder.root)
+
+
+def test_a_time_limit_stops_a_job_on_the_server_that_asked_for_a_process(server, imported, folder):
+    imported()
+    folder.edit("job_1", process=True)
+    assert engine.run(catalog.load(folder.path("job_1_api")), "sleep=60000", time_limit=0.5).status == "FAILED"
+    assert [instance["result"] for instance in server.instances.values()] == ["stopped by user"]

@@ -77,7 +77,7 @@ class JobSetup:
 
     def load(self) -> calling.Function:
         if self.function is None:
-            if self.job.process:
+            if processors.has_own_process(self.job):
                 from powerdag_airflow.core.engine.subprocess_job import in_subprocess
 
                 self.function = in_subprocess(self._step, self._relay)
@@ -157,7 +157,7 @@ class Execution:
         setup = self._setups.get(key)
         if setup is None:
             assert job
-            pool = step.pool or (("processes", os.cpu_count() or 1) if job.process else None)
+            pool = step.pool or (("processes", os.cpu_count() or 1) if processors.has_own_process(job) else None)
             shared = self._pools.setdefault(pool[0], Pool(*pool)) if pool else None
             setup = self._setups[key] = JobSetup(step, job, shared, self._relay)
         return setup

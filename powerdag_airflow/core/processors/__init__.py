@@ -11,7 +11,7 @@ from powerdag_airflow.core.model import ExecuteType, Job, ProcessorType
 from powerdag_airflow.core.processors import functions, interpolation, official, operators
 from powerdag_airflow.core.processors.folders import Folders
 
-__all__ = ["check", "load", "only_native", "place", "uses_timezone"]
+__all__ = ["check", "has_own_process", "load", "only_native", "place", "uses_timezone"]
 
 _ELSEWHERE = '"runOn": "workers" (Java workers, through `powerdag gateway`) or "runOn": "server" (a PowerJob server)'
 
@@ -28,6 +28,11 @@ def only_native(job: Job) -> bool:
     return job.processor_type is ProcessorType.OPERATOR
 
 
+def has_own_process(job: Job) -> bool:
+    """Never one that runs elsewhere: killing the process that waits for it would not stop it."""
+    return job.process and place(job) == "airflow"
+
+
 def uses_timezone(job: Job) -> bool:
     """Whether it is a script or SQL that we run, or an Airflow operator."""
     if job.processor_type is ProcessorType.OPERATOR:
@@ -38,6 +43,11 @@ def uses_timezone(job: Job) -> bool:
 
 def check(job: Job, params: str, folders: Folders) -> list[str]:
     """Warnings about a job with these parameters; raises BadInput if it cannot run. Imports no user code."""
+    if job.powerjob.get("paramsOnServer") and place(job) != "server" and not params.strip():
+        raise BadInput(
+            'its "jobParams" held a secret and stayed on the PowerJob server, so it would run without them; '
+            "write them in the file, or import it again with --with-secrets"
+        )
     if place(job) != "airflow":
         _check_remote(job)
         ours = official.extensions_in(job, params)
