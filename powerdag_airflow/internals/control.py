@@ -41,15 +41,22 @@ def _opened(dag_id: str, run_id: str) -> Iterator[DatabaseStore]:
 
 
 def start(
-    dag_id: str, init_params: object = None, user: str | None = None, params: Mapping[str, Any] | None = None
+    dag_id: str,
+    init_params: object = None,
+    user: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    **about: Any,
 ) -> str:
-    """Returns the new run's id. `params` are values of declared parameters, which Airflow checks at once."""
+    """Returns the new run's id. `params` are values of declared parameters, which Airflow checks at once.
+
+    `about` may give the run its `run_id`, `run_after` and `note`.
+    """
     initial_context(init_params)
     run_conf = {**(params or {}), **({} if init_params is None else {"initParams": init_params})}
     with create_session(scoped=False) as session:
         _latest_outline(session, dag_id)
         dags.require_runnable(session, dag_id, f"DAG {dag_id}")
-        return dags.start_run(session, dag_id, run_conf, user).run_id
+        return dags.start_run(session, dag_id, run_conf, user, **about).run_id
 
 
 def stop(dag_id: str, run_id: str) -> None:

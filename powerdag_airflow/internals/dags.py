@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -61,7 +62,14 @@ def team_of(session: Session, dag_id: str) -> str | None:
 
 
 def start_run(
-    session: Session, dag_id: str, run_conf: dict[str, Any], user: str | None, child_run_id: str | None = None
+    session: Session,
+    dag_id: str,
+    run_conf: dict[str, Any],
+    user: str | None,
+    child_run_id: str | None = None,
+    run_id: str | None = None,
+    run_after: datetime | None = None,
+    note: str | None = None,
 ) -> DagRun:
     by = (
         DagRunTriggeredByType.OPERATOR
@@ -73,7 +81,9 @@ def start_run(
     try:
         run = trigger_dag(
             dag_id,
-            run_id=child_run_id,
+            run_id=child_run_id or run_id,
+            run_after=run_after,
+            note=note,
             run_type=DagRunType.OPERATOR_TRIGGERED if child_run_id else DagRunType.MANUAL,
             triggered_by=by,
             triggering_user_name=user,
