@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import compact
-from powerdag_airflow.core.model.fields import FileModel, Text
+from powerdag_airflow.core.model.fields import FileModel, Text, about
 from powerdag_airflow.core.validation import summary
 
 LATE = "LATE"
@@ -40,40 +40,43 @@ ConnId = Annotated[str, AfterValidator(partial(_shaped, r"[\w.-]+", "ops_hook, t
 Address = Annotated[str, AfterValidator(partial(_shaped, r'[^\s@<>,;"]+@[^\s@<>,;"]+', "ops@example.com"))]
 ClassName = Annotated[str, AfterValidator(partial(_shaped, r"[\w.]+:\w+", "my_module:MyNotifier"))]
 Listed = BeforeValidator(_listed)
+_CONNECTION = about("Connection", "The Airflow connection that has the address and the secret.")
 
 
 class Channel(FileModel):
     model_config = ConfigDict(extra="forbid")
 
-    on: Annotated[tuple[Annotated[str, BeforeValidator(_event)], ...], Listed] = ("FAILED", LATE)
+    on: Annotated[tuple[Annotated[str, BeforeValidator(_event)], ...], Listed] = about(
+        "Tell of", default=("FAILED", LATE), options=EVENTS
+    )
 
 
 class Webhook(Channel):
     type: Literal["webhook"]
-    conn_id: ConnId
+    conn_id: Annotated[ConnId, _CONNECTION]
 
 
 class Mail(Channel):
     type: Literal["mail"]
-    conn_id: ConnId = "smtp_default"
-    to: Annotated[list[Address], Field(min_length=1), Listed]
+    conn_id: Annotated[ConnId, _CONNECTION] = "smtp_default"
+    to: Annotated[list[Address], Field(min_length=1), Listed, about("To")]
 
 
 class DingTalk(Channel):
     type: Literal["dingtalk"]
-    conn_id: ConnId
-    at_mobiles: Annotated[tuple[Text, ...], Listed] = ()
+    conn_id: Annotated[ConnId, _CONNECTION]
+    at_mobiles: Annotated[tuple[Text, ...], Listed] = about("Mobiles to mention", default=())
 
 
 class ChatRobot(Channel):
     type: Literal["wecom", "feishu"]
-    conn_id: ConnId
+    conn_id: Annotated[ConnId, _CONNECTION]
 
 
 class OwnNotifier(Channel):
     type: Literal["notifier"]
-    notifier: ClassName
-    args: dict[str, Any] = Field(default_factory=dict)
+    notifier: Annotated[ClassName, about("Notifier class", example="my_module:MyNotifier")]
+    args: dict[str, Any] = about("Arguments", default={})
 
 
 AnyChannel = Webhook | Mail | DingTalk | ChatRobot | OwnNotifier

@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from powerdag_airflow.core import masking
 from powerdag_airflow.core.errors import JobFailed, PowerDagError
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import appending, interpolation, parameters, showing
 from powerdag_airflow.core.processors.databases import escapes, results
 from powerdag_airflow.core.processors.databases.binding import bind
@@ -26,12 +27,12 @@ _discovering = threading.Lock()
 
 
 class Statement(parameters.Parameters):
-    sql: str
-    timeout: float = Field(default=60, ge=0, le=1e6)
-    show_result: bool = False
+    sql: Annotated[str, about("SQL", "It runs in one transaction.", code="sql")]
+    timeout: Annotated[float, Field(ge=0, le=1e6)] = about("Timeout", "Seconds.", default=60)
+    show_result: bool = about("Log the rows", default=False)
 
     # Ours.
-    append: dict[str, str] = Field(default={})
+    append: dict[str, str] = about("Append", "Context keys, each with JMESPath over the result.", default={})
 
 
 def check_statement(statement: Statement, options: Options) -> list[str]:

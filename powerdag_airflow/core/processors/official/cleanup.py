@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.options import Options
 
@@ -18,10 +19,10 @@ _EXAMPLE = r'[{"dirPath": "/var/log/app", "filePattern": ".*\\.log", "retentionT
 
 
 class Rule(parameters.Parameters):
-    dir_path: str
-    file_pattern: str
+    dir_path: Annotated[str, about("Folder", "An absolute path.")]
+    file_pattern: Annotated[str, about("File names", "A regular expression for the whole name.")]
     # Read as text first: pydantic would take false for 0 hours, and every file would be deleted.
-    retention_time: Annotated[int, Field(ge=0), BeforeValidator(str)]
+    retention_time: Annotated[int, Field(ge=0), BeforeValidator(str), about("Hours to keep", "Ages are rounded up.")]
 
 
 def check(params: str, options: Options) -> list[str]:

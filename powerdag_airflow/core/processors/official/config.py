@@ -9,6 +9,7 @@ from typing import Any
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import writing
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.options import Options
 
@@ -16,8 +17,8 @@ _EXAMPLE = '{"config": {"mode": "quick"}, "persistentFileName": "/etc/shop/confi
 
 
 class Update(parameters.Parameters):
-    config: dict[str, Any] | None = None
-    persistent_file_name: str = ""
+    config: dict[str, Any] | None = about("Configuration", default=None)
+    persistent_file_name: str = about("File", "Where the configuration is written.", default="")
 
 
 def check(params: str, options: Options) -> list[str]:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.databases import Statement, check_statement, execute
 from powerdag_airflow.core.processors.options import Options
@@ -35,8 +36,13 @@ _MARIADB_MODES = {
 
 
 class Query(Statement):
-    jdbc_url: str
-    data_source_name: str = ""
+    jdbc_url: Annotated[
+        str,
+        about(
+            "JDBC URL", "The user and password can be among its properties.", example="jdbc:postgresql://db:5432/shop"
+        ),
+    ]
+    data_source_name: str = about("Data source", "It has no effect.", default="", hidden=True)
 
 
 def check(params: str, options: Options) -> list[str]:

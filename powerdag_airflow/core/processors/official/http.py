@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from powerdag_airflow.core import connections, limits, masking
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import appending, interpolation, parameters, showing
 from powerdag_airflow.core.processors.interpolation import PLACEHOLDER, Context
 from powerdag_airflow.core.processors.options import Options
@@ -39,17 +40,19 @@ def _codes(typed: object) -> object:
 
 
 class Request(parameters.Parameters):
-    method: str = "GET"
-    url: str
-    media_type: str = ""
-    body: Annotated[str, parameters.AsText] = ""
-    headers: dict[str, Annotated[str, parameters.AsText]] = Field(default={})
-    timeout: float = Field(default=60, ge=0, le=1e8)
+    method: str = about("Method", default="GET", options=("GET", "POST", "PUT", "PATCH", "DELETE"))
+    url: Annotated[str, about("URL", "With a connection, only the path.", example="https://example.com/ping")]
+    media_type: str = about("Media type", "Of the body.", default="")
+    body: Annotated[str, parameters.AsText] = about("Body", default="", code="text")
+    headers: dict[str, Annotated[str, parameters.AsText]] = about("Headers", default={})
+    timeout: Annotated[float, Field(ge=0, le=1e8)] = about("Timeout", "Seconds.", default=60)
 
     # Ours.
-    conn_id: str = ""
-    append: dict[str, str] = Field(default={})
-    ok_codes: Annotated[list[int], Field(min_length=1), BeforeValidator(_codes)] = [200]
+    conn_id: str = about("Connection", "The Airflow connection that has the host and the login.", default="")
+    append: dict[str, str] = about("Append", "Context keys, each with JMESPath over the reply.", default={})
+    ok_codes: Annotated[list[int], Field(min_length=1), BeforeValidator(_codes)] = about(
+        "Statuses that succeed", "Such as 200 or 2xx.", default=[200]
+    )
 
 
 def check(params: str, options: Options) -> list[str]:

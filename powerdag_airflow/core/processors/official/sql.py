@@ -2,13 +2,14 @@
 
 from powerdag_airflow.core import connections
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.databases import Statement, check_statement, execute
 from powerdag_airflow.core.processors.options import Options
 
 
 class Query(Statement):
-    data_source_name: str = "default"
+    data_source_name: str = about("Connection", "The id of an Airflow connection.", default="default")
 
 
 def check(params: str, options: Options) -> list[str]:

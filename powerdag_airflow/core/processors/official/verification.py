@@ -3,12 +3,14 @@
 import random
 import string
 import threading
+from typing import Annotated
 
 from pydantic import Field
 
 from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.core.job_context import JobContext
+from powerdag_airflow.core.model.fields import about
 from powerdag_airflow.core.processors import parameters
 from powerdag_airflow.core.processors.options import Options
 
@@ -19,14 +21,16 @@ _failures: dict[JobContext, int] = {}
 
 
 class Trial(parameters.Parameters):
-    mode: str = "BASE"
-    sleep_ms: int = Field(default=3_600_000, ge=0, le=10**11)
-    response_size: int = Field(default=10, ge=0, le=limits.MIB)
+    mode: str = about("Mode", default="BASE", options=_MODES)
+    sleep_ms: Annotated[int, Field(ge=0, le=10**11)] = about(
+        "Sleep", "Milliseconds, in the mode TIMEOUT.", default=3_600_000
+    )
+    response_size: Annotated[int, Field(ge=0, le=limits.MIB)] = about("Length of the result", default=10)
 
     # Read only in mode MR.
-    batch_size: int | None = None
-    batch_num: int | None = None
-    sub_task_success_rate: float | None = None
+    batch_size: int | None = about("Batch size", default=None, hidden=True)
+    batch_num: int | None = about("Batches", default=None, hidden=True)
+    sub_task_success_rate: float | None = about("Success rate", default=None, hidden=True)
 
 
 def check(params: str, options: Options) -> list[str]:
