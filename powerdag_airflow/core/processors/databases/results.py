@@ -65,7 +65,8 @@ def _refuse_lost_rows(sql: str) -> None:
     """psycopg2 keeps only the last statement's result, so an earlier one's rows would pass for no rows."""
     from sqlparse import parse
 
-    for statement in parse(sql):
+    statements: Sequence[Any] = parse(sql)
+    for statement in statements:
         returns = any(token.is_keyword and token.normalized == "RETURNING" for token in statement.flatten())
         if returns or statement.get_type() == "SELECT":
             raise JobFailed(
