@@ -48,6 +48,7 @@ def test_a_service_operates_its_jobs_and_workflows(airflow, tmp_path, monkeypatc
         until(lambda: all(client.fetchInstanceStatus(each) == 5 for each in started.values()), pause=0.5)
         seen = [json.loads(client.fetchInstanceInfo(each)["result"]) for each in started.values()]
         assert seen == [None, "{订单 42, password=***"]
+        assert "hunter22" not in str(airflow.api("GET", "/api/v2/eventLogs", params={"dag_id": names[0], "limit": 100}))
         client.retryInstance(started[None])
 
         assert client.fetchInstanceStatus(delayed) == 1

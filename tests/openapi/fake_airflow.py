@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import httpx
 
 from powerdag_airflow.core.errors import BadInput, NotFound
+from powerdag_airflow.plugin import bodies, run_routes
 from powerdag_airflow.runs import ending
 from powerdag_airflow.runs.outline import text_of
 
@@ -32,9 +33,9 @@ class FakeAirflow:
     def runs(self):
         return list(self.simulation.runs.values())
 
-    def schedule(self, dag_id, due, run_id=None, conf=None):
-        run = self.simulation.trigger(dag_id, run_id=run_id or f"scheduled__{due}")
-        run.conf, run.due, run.start = conf or {}, when(due), None
+    def schedule(self, dag_id, due, run_id=None, init_params=None):
+        run = self.simulation.trigger(dag_id, init_params, run_id or f"scheduled__{due}")
+        run.due, run.start = when(due), None
         return run
 
     def begin(self, run):
@@ -85,11 +86,6 @@ class FakeAirflow:
                 runs = [run for run in runs if run.state in (body["states"] or [run.state])]
                 runs.sort(key=lambda run: run.due, reverse=body["order_by"] == "-run_after")
                 return self._page(runs, body["page_offset"], body["page_limit"])
-            case "POST", [dag_id, "dagRuns"]:
-                assert (dag_id, body["dag_run_id"]) not in self.simulation.runs
-                run = self.schedule(dag_id, body["run_after"], body["dag_run_id"], body["conf"])
-                run.note = body.get("note", "")
-                return self._run(run)
             case "GET" | "PATCH", [dag_id, "dagRuns", run_id]:
                 run = self.simulation.runs[dag_id, run_id]
                 run.note = body.get("note", run.note)
@@ -110,6 +106,12 @@ class FakeAirflow:
                 runs = [run for run in runs if run.dag_id == path[0]]
                 runs = [run for run in runs if simulation.report(run).status == query["status"]]
                 return {"runs": [{"runId": run.run_id} for run in runs]}
+            case "POST", ["runs"]:
+                asked = bodies.parse(run_routes.Start, json.dumps(body).encode())
+                assert (path[0], asked.run_id) not in simulation.runs
+                run = self.schedule(path[0], body["runAfter"], asked.run_id, asked.init_params)
+                run.note = asked.note or ""
+                return {"dagId": run.dag_id, "runId": run.run_id}
             case "GET", ["runs", _, "view"]:
                 return {"outline": ending.reading(run).outline.data, "report": simulation.report(run).to_json()}
             case "POST", ["runs", _, "stop" | "retry" as action]:

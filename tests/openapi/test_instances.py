@@ -233,7 +233,7 @@ def test_a_start_with_no_answer_is_not_sent_again_and_names_its_instance(fake, s
     fake.fault = lambda request: httpx.Response(504) if request.method == "POST" else None
     with pytest.raises(Refused, match=r"may have started, as instance \d+"):
         shop.runJob(jobId=7)
-    assert sum(request.url.path.endswith("/dagRuns") for request in fake.requests) == 1
+    assert sum(request.url.path.endswith("/runs") for request in fake.requests) == 1
 
 
 def test_a_wrong_airflow_user_is_named_as_the_cause(fake, shop):

@@ -62,9 +62,9 @@ class Instances:
         self, target: Target, asked: Start, *, by_old_client: bool, given_up: Callable[[], Awaitable[bool]]
     ) -> int:
         target.require_runnable()
-        body: Json = {"logical_date": None, "conf": {}}
+        body: Json = {}
         if asked.text:  # Reading a long one takes a while.
-            body["conf"]["initParams"] = await asyncio.to_thread(start_text.to_init_params, asked.text, target.kind)
+            body["initParams"] = await asyncio.to_thread(start_text.to_init_params, asked.text, target.kind)
         if noted := asked.model_dump(by_alias=True, include={"outer_key", "extend_value"}, exclude_none=True):
             if len(_note(noted | {"canceled": True})) > _NOTE_CHARS:
                 raise BadInput("outerKey and extendValue are too long; about 900 ASCII characters fit in all")
@@ -74,11 +74,12 @@ class Instances:
         if asked.delay > 0 and target.kind == "job":
             await self._require_schedule_to_go_on(target, due)
         run_id = instance_ids.run_id_for(instance_id, by_old_client=by_old_client, outer_key=asked.outer_key)
-        body |= {"dag_run_id": run_id, "run_after": iso(due)}
+        body |= {"runId": run_id, "runAfter": iso(due)}
         if await given_up():  # It is asking its next address by now, and the job would run twice.
             raise BadInput("the caller did not wait for the answer")
         try:
-            await self._airflow.call("POST", core(target.dag_id, "dagRuns"), body)
+            # Airflow's own route would write the text to its audit log, with any password in it.
+            await self._airflow.call("POST", ours(target.dag_id, "runs"), body)
         except Unanswered as error:
             raise Unanswered(f"{error}; the run may have started, as instance {instance_id}") from None
         return instance_id
