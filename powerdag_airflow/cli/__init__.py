@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from powerdag_airflow.core.errors import BadInput, PowerDagError
 
@@ -29,6 +30,10 @@ COMMANDS = {
 }
 
 
+def module_of(command: str) -> ModuleType:
+    return import_module(f"{__name__}.{'import_' if command == 'import' else command.replace('-', '_')}")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="powerdag", description="Run PowerJob workflows on Airflow, or in process.")
@@ -36,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary.capitalize()[0] + summary[1:] + ".")
         if name in argv[:1]:
-            module = import_module(f"{__name__}.{'import_' if name == 'import' else name.replace('-', '_')}")
+            module = module_of(name)
             module.configure(command)
             command.set_defaults(main=module.main)
     args = parser.parse_args(argv)

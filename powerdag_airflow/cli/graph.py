@@ -14,7 +14,7 @@ from powerdag_airflow.core.rules import task_id, tolerant
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path)
     parser.add_argument("--workflow", metavar="ID", help="which workflow of a bundle")
-    parser.add_argument("--format", choices=("mermaid", "dot"), default="mermaid")
+    parser.add_argument("--format", choices=("mermaid", "dot"), default="mermaid", help="default: %(default)s")
 
 
 def main(args: argparse.Namespace) -> int:

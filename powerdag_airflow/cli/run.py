@@ -27,7 +27,7 @@ from powerdag_airflow.core.rules import outcome
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path)
     parser.add_argument("--workflow", metavar="ID", help="which workflow of a bundle")
-    parser.add_argument("--init-params", metavar="TEXT", help="a JSON object becomes the context")
+    parser.add_argument("--init-params", metavar="TEXT", help="the start of the context, usually a JSON object")
     parser.add_argument("--fire-time", metavar="ISO", help="the moment that the run is for; by default now")
     parser.add_argument("--resume", metavar="REPORT", type=Path, help="retry in place from a saved report")
     parser.add_argument(
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="with --resume: go on past this failed node; 4/2 is node 2 inside nested node 4",
     )
-    parser.add_argument("--time-limit", metavar="SECONDS", type=float, help="for the whole run")
+    parser.add_argument("--time-limit", metavar="SECONDS", type=float, help="a time limit for the whole run")
     parser.add_argument("--report", metavar="FILE", type=Path, help="save the report here")
     parser.add_argument("--json", action="store_true", help="print the report, and nothing else, on standard output")
 

@@ -7,7 +7,7 @@ from powerdag_airflow.cli import operating
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dag_id", metavar="DAG_ID")
-    parser.add_argument("--init-params", metavar="TEXT", help="a JSON object becomes the context")
+    parser.add_argument("--init-params", metavar="TEXT", help="the start of the context, usually a JSON object")
 
 
 def main(args: argparse.Namespace) -> int:
