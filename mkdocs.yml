@@ -47,6 +47,7 @@ nav:
       - docs/differences.md
       - docs/java-workers.md
       - docs/powerjob-server.md
+      - docs/powerjob-client.md
   - Reference:
       - docs/workflow-files.md
       - docs/fields.md
