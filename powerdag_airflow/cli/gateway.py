@@ -5,19 +5,19 @@ import contextlib
 import logging
 import os
 import resource
-import socket
 from pathlib import Path
 
-import uvicorn
+from starlette.applications import Starlette
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.powerjob import openapi
-from powerdag_airflow.powerjob.gateway import networks, server
+from powerdag_airflow.powerjob.gateway import database, networks, server, serving
 from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT
 from powerdag_airflow.powerjob.gateway.news import News
 from powerdag_airflow.powerjob.gateway.store import Store
 
 TOKEN_VARIABLE = "POWERDAG_GATEWAY_TOKEN"
+STATE_VARIABLE = "POWERDAG_GATEWAY_STATE"
 _TOKEN_CHARS = 16
 
 
@@ -39,9 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--state",
-        type=Path,
-        metavar="FILE",
-        help="where jobs are remembered (default: ~/.powerdag/gateway-PORT.db)",
+        metavar="FILE_OR_URL",
+        help="where jobs are remembered: a SQLite file, or the URL of a Postgres or MySQL database, which a standby "
+        f"can share (default: ${STATE_VARIABLE}, or ~/.powerdag/gateway-PORT.db)",
     )
     parser.add_argument(
         "--worker-timeout",
@@ -58,6 +58,8 @@ def main(args: argparse.Namespace) -> int:
     token = _token(args.token_file)
     if not 1 <= args.worker_timeout <= 86_400:
         raise BadInput("--worker-timeout must be from 1 to 86400 seconds")
+    usual_file = Path.home() / ".powerdag" / f"gateway-{args.port}.db"
+    state = database.url_of(args.state or os.environ.get(STATE_VARIABLE) or str(usual_file))
     client_routes = openapi.routes(args, token)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     server.log.setLevel(logging.INFO)
@@ -65,37 +67,14 @@ def main(args: argparse.Namespace) -> int:
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
-    with _listen(args.host, args.port) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        port = listener.getsockname()[1]
-        state = args.state or Path.home() / ".powerdag" / f"gateway-{port}.db"
-        news = News()
-        config = uvicorn.Config(
-            server.build(Store(state), allowed, news, token, args.worker_timeout, client_routes),
-            log_config=None,
-            lifespan="on",
-            loop="asyncio",  # On uvloop, httpx turns a reset connection into an AttributeError.
-            proxy_headers=False,  # A caller must not choose the address that it is judged by.
-            timeout_keep_alive=90,  # Workers reuse a connection for 75 seconds.
-            timeout_graceful_shutdown=5,
-        )
-        shown = ", ".join(map(str, allowed.allowed))
-        server.log.info("Listening on %s:%d for workers in %s; state in %s", args.host, port, shown, state)
-        with contextlib.suppress(KeyboardInterrupt):
-            _Server(config, news).run([listener])
+    server.log.info("Workers may call from %s", ", ".join(map(str, allowed.allowed)))
+
+    def build(store: Store, news: News) -> Starlette:
+        return server.build(store, allowed, news, token, args.worker_timeout, client_routes)
+
+    with contextlib.suppress(KeyboardInterrupt):
+        serving.serve(args.host, args.port, state, args.worker_timeout / 3, build)
     return 0
-
-
-class _Server(uvicorn.Server):
-    """Answers the requests that wait for jobs as soon as it is told to stop, so that they do not delay a restart."""
-
-    def __init__(self, config: uvicorn.Config, news: News) -> None:
-        super().__init__(config)
-        self._news = news
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._news.close()
-        await super().shutdown(sockets)
 
 
 def _token(file: Path | None) -> str:
@@ -110,11 +89,3 @@ def _token(file: Path | None) -> str:
             'connection "powerdag_gateway"'
         )
     return token
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise BadInput(f"cannot listen on {host}:{port}: {error}") from None

@@ -12,7 +12,8 @@ import httpx
 
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job
-from powerdag_airflow.powerjob.gateway import remote
+from powerdag_airflow.powerjob.gateway import database, remote
+from powerdag_airflow.powerjob.gateway.store import Store
 from tests import waiting
 from tests.airflow_stack import free_port
 from tests.programs import needs
@@ -24,13 +25,24 @@ POWERDAG = [sys.executable, "-m", "powerdag_airflow"]
 until = partial(waiting.until, timeout=90, pause=0.05)
 
 
+def open_store(place):
+    """The store, and its database to close."""
+    opened = database.Database(database.url_of(str(place)))
+    try:
+        assert opened.take()
+    except BaseException:
+        opened.close()
+        raise
+    return Store(opened), opened
+
+
 class Gateway:
     """`powerdag gateway`, with an Airflow connection of its own in the environment."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, state=None):
         self.port = free_port()
-        self.output = folder / "gateway.log"
-        self.options = ["--port", str(self.port), "--state", str(folder / "gateway.db"), *options]
+        self.output = folder / f"gateway-{self.port}.log"
+        self.options = ["--port", str(self.port), "--state", str(state or folder / "gateway.db"), *options]
         self.conn_id = f"gateway_{uuid.uuid4().hex}"
         self.variable = f"AIRFLOW_CONN_{self.conn_id.upper()}"
         self.uri = f"http://:{TOKEN}@127.0.0.1:{self.port}"
@@ -51,12 +63,13 @@ class Gateway:
 
     def start(self):
         with self.output.open("a") as output:
+            said = output.tell()
             self.process = subprocess.Popen(
                 [*POWERDAG, "gateway", *self.options],
                 env=os.environ | {"POWERDAG_GATEWAY_TOKEN": TOKEN},
                 stderr=output,
             )
-        until(self._answers)
+        until(lambda: self.answers() or "Standing by" in self.output.read_text()[said:])
 
     def kill(self):
         self.process.kill()
@@ -69,11 +82,11 @@ class Gateway:
         usual = {"id": 7, "runOn": "workers", "appName": "shop", "connId": self.conn_id}
         return Job.model_validate(usual | {"processorInfo": f"App${processor}"} | fields)
 
-    def submit(self, processor="Echo", params="", context=None, key=None, **fields):
+    def submit(self, processor="Echo", params="", context=None, key=None, beat=None, **fields):
         ctx = JobContext(str(params), context or {}, {})
-        return Running(remote.start(self.job(processor, **fields), ctx, key or uuid.uuid4().hex))
+        return Running(remote.start(self.job(processor, **fields), ctx, key or uuid.uuid4().hex, beat))
 
-    def _answers(self):
+    def answers(self):
         assert self.process.poll() is None, self.output.read_text()
         try:
             return self.http.get("/api/workers").is_success
@@ -120,7 +133,10 @@ def build_app(folder, version):
 
 
 class JavaWorker:
-    def __init__(self, class_path, folder, gateway, tag, app="shop", protocol="HTTP", port=None):
+    """`gateway` is anything with a port, or a list of such."""
+
+    def __init__(self, class_path, folder, gateway, tag, app="shop", protocol="HTTP", port=None, quick=True):
+        servers = ",".join(f"127.0.0.1:{each.port}" for each in (gateway if isinstance(gateway, list) else [gateway]))
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.output = folder / f"{tag}.log"
@@ -129,15 +145,15 @@ class JavaWorker:
             "powerjob.worker.workspace": folder / tag,
             "user.home": folder / tag,
             "java.io.tmpdir": folder,
-            # Shorter than the 10 and 15 seconds that they are by default.
-            "heartbeat": 1,
-            "powerjob.worker.status-check.normal.period": 4,
         }
-        java = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", class_path]
+        java = ["java", "-cp", class_path]
+        if quick:  # To start, and with timers shorter than the 10 and 15 seconds that they are by default.
+            java += ["-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+            properties |= {"heartbeat": 1, "powerjob.worker.status-check.normal.period": 4}
         java += [f"-D{name}={value}" for name, value in properties.items()]
         with self.output.open("w") as output:
             self.process = subprocess.Popen(
-                [*java, "App", f"127.0.0.1:{gateway.port}", app, str(self.port), tag, protocol],
+                [*java, "App", servers, app, str(self.port), tag, protocol],
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=output,

@@ -5,90 +5,22 @@ import base64
 import json
 import re
 import socket
-import threading
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack, closing
 
 import httpx
 import pytest
 
-from powerdag_airflow.core import catalog, engine
+from powerdag_airflow.core import catalog, engine, masking
 from powerdag_airflow.core.errors import JobFailed
-from powerdag_airflow.powerjob.gateway import limits, remote
+from powerdag_airflow.powerjob.gateway import limits, link, remote
 from powerdag_airflow.powerjob.gateway.messages import FAILED, SUCCEED
 from powerdag_airflow.triggers.remote import RemoteJobTrigger
 from tests.airflow_stack import free_port
 from tests.gateway.rig import TOKEN, Gateway, until
-
-RUNNING = 3
-
-
-class StandIn(ThreadingHTTPServer):
-    """Takes jobs and holds them until told to report. `mood` is "normal", "full", "mute" or "broken"."""
-
-    def __init__(self, gateway, app, host="127.0.0.1", tag=""):
-        super().__init__((host, 0), Handler)
-        self.gateway, self.app, self.tag = gateway, app, tag
-        self.address = f"{host}:{self.server_port}"
-        self.mood = "normal"
-        self.connections = 0
-        self.runs, self.stops, self.held = [], [], set()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def verify_request(self, *_):
-        self.connections += 1
-        return True
-
-    def beat(self, **fields):
-        beat = {"workerAddress": self.address, "appName": self.app, "appId": self.server_port, "tag": self.tag}
-        return self.gateway.http.post("/server/workerHeartbeat", json=beat | fields)
-
-    def report(self, status, **fields):
-        report = {"instanceId": self.runs[-1]["instanceId"], "sourceAddress": self.address, "instanceStatus": status}
-        return self.gateway.http.post("/server/reportInstanceStatus", json=report | fields).json()["success"]
-
-    def log(self, *lines):
-        entries = [{"instanceId": self.runs[-1]["instanceId"], "logContent": line} for line in lines]
-        body = {"workerAddress": self.address, "instanceLogContents": entries}
-        self.gateway.http.post("/server/reportLog", json=body).raise_for_status()
-
-    def submit(self, **fields):
-        return self.gateway.submit(**{"appName": self.app, "logConfig": {"type": 2}} | fields)
-
-    def take(self, **fields):
-        self.beat()
-        before = len(self.runs)
-        job = self.submit(**fields)
-        until(lambda: len(self.runs) > before)
-        return job
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        worker = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        mood, answer = worker.mood, b""
-        if self.path == "/worker/runJob":
-            if mood in ("normal", "mute"):
-                worker.held.add(body["instanceId"])
-            worker.runs.append(body)
-        elif self.path == "/worker/stopInstance":
-            worker.stops.append(body["instanceId"])
-        else:
-            answer = json.dumps({"success": body["instanceId"] in worker.held}).encode()
-        if mood != "mute":
-            self.send_response(500 if mood == "broken" else 200)
-            self.end_headers()
-            self.wfile.write(answer)
-
-    def log_message(self, *_):
-        pass
+from tests.gateway.stand_in import RUNNING, StandIn
 
 
 @pytest.fixture(scope="module")
@@ -140,17 +72,77 @@ def test_a_job_that_may_have_arrived_is_not_sent_again(stand_in):
     assert (len(mute.runs), other.runs) == (1, [])
 
 
-def test_a_job_that_was_on_its_way_when_the_gateway_died_is_not_sent_again(tmp_path):
+def test_a_job_that_was_on_its_way_long_ago_when_the_gateway_died_is_not_sent_again(tmp_path):
     with Gateway(tmp_path, "--worker-timeout", "3") as gateway, StandIn(gateway, "shop") as worker:
-        worker.mood = "mute"
         job = worker.take()
         gateway.kill()
-        worker.mood = "normal"
-        worker.held.clear()  # It may have run and ended.
+        worker.held.clear()  # It may have run and ended, and the worker given up on telling of it.
+        with closing(sqlite3.connect(tmp_path / "gateway.db")) as state, state:
+            state.execute("UPDATE powerdag_gateway_jobs SET sent = sent - 60")
         gateway.start()
         worker.beat()
         assert "does not have the job" in job.end().result
         assert len(worker.runs) == 1
+
+
+def test_a_map_job_tells_its_progress(gateway, worker, tmp_path, caplog):
+    caplog.set_level("INFO", "powerdag.job")
+    execution = run_in_process(gateway, worker, tmp_path, executeType="MAP")
+    worker.report(RUNNING, totalTaskNum=8, succeedTaskNum=1, failedTaskNum=1)
+    node = execution.report.nodes[1]
+    until(lambda: node.progress)
+    assert (node.progress, node.message) == (0.25, "2 of 8 sub-tasks have ended, and 1 failed")
+    assert node.message in caplog.text
+    worker.report(SUCCEED)
+    assert execution.wait(60)
+
+
+def test_the_workers_are_listed_with_their_load(gateway, worker):
+    job = worker.take()
+    worker.beat(systemMetrics={"cpuLoad": 1.5, "cpuProcessors": 4, "jvmMaxMemory": 2})
+    (found,) = (each for each in remote.workers(gateway.conn_id) if each.worker_address == worker.address)
+    assert (found.jobs, found.cpu_load, found.cpu_processors, found.jvm_max_memory) == (1, 1.5, 4, 2)
+    assert abs(found.last_heartbeat.timestamp() - time.time()) < 60
+    remote.stop(job.handle)
+
+
+PASSWORD = 'p"ä\\ss {{ conn.other.password }}'
+
+
+@pytest.mark.parametrize(
+    ("params", "sent"),
+    [
+        ("-u {{ conn.my-db.login }} -p {{conn.my-db.password}} ${day}", f"-u 王 -p {PASSWORD} ${{day}}"),
+        ("{{ conn.my-db.password }}", PASSWORD),
+        (
+            '{"a": "\\"{{ conn.my-db.password }}", "b": {{ conn.my-db.password }}, "c": {{ conn.my-db.port }}}',
+            {"a": f'"{PASSWORD}', "b": PASSWORD, "c": 5432},
+        ),
+    ],
+)
+def test_a_password_comes_from_a_connection_and_stays_out_of_the_log(worker, monkeypatch, params, sent):
+    connection = {"conn_type": "generic", "login": "王", "password": PASSWORD, "port": 5432}
+    monkeypatch.setenv("AIRFLOW_CONN_MY-DB", json.dumps(connection))
+    job = worker.take(params=params, context={"given": "{{ conn.my-db.password }}"})
+    (run,) = worker.runs
+    assert (json.loads(run["jobParams"]) if isinstance(sent, dict) else run["jobParams"]) == sent
+    assert json.loads(run["instanceParams"]) == {"given": "{{ conn.my-db.password }}"}
+    assert "ss {{" not in json.dumps(job.handle)
+
+    monkeypatch.setattr(masking, "_remembered", frozenset())  # As in the triggerer, which did not start the job.
+    link._connection.cache_clear()
+    worker.log(f"logging in with {PASSWORD}")
+    until(lambda: job.logged("logging in with ***"))
+    remote.stop(job.handle)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [("{{ conn.nowhere.password }}", 'no Airflow connection "nowhere"'), ("{{ conn.db.pasword }}", "one of password")],
+)
+def test_a_password_that_cannot_be_had_starts_nothing(worker, params, message):
+    with pytest.raises(JobFailed, match=message):
+        worker.submit(params=params)
 
 
 def test_a_job_that_a_full_worker_drops_is_sent_again(worker):

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from powerdag_airflow.powerjob.gateway import remote
+from powerdag_airflow.powerjob.gateway.api import Beat
 from tests.gateway.rig import POWERDAG, Gateway, JavaWorker, build_app, until
 
 
@@ -86,6 +87,16 @@ def test_a_result_that_the_worker_cuts_inside_an_emoji(gateway):
 
 def test_a_jobs_own_schedule_is_not_the_workers_business(gateway):
     assert gateway.submit(timeExpressionType="FIXED_RATE", timeExpression="1000").end().succeeded
+
+
+def test_a_worker_keeps_a_beat_until_it_is_stopped(gateway, tmp_path):
+    ticks, beat = tmp_path / "ticks", Beat(name="心跳", kind="FIXED_RATE", milliseconds=100)
+    job = gateway.submit("Tick", ticks, beat=beat, standalone=True, designatedWorkers="east")
+    until(lambda: ticks.exists() and len(ticks.read_text().split()) > 5)
+    assert not job.poll().done
+    remote.stop(job.handle)
+    (tick,) = set(ticks.read_text().split())
+    assert re.fullmatch(r"east:\d+:null", tick)
 
 
 def test_designated_workers(gateway, workers):

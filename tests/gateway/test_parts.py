@@ -6,7 +6,6 @@ import random
 import socket
 import subprocess
 import sys
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -14,11 +13,10 @@ import pytest
 from powerdag_airflow.cli import gateway as command
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Job
-from powerdag_airflow.powerjob.gateway import limits, networks, remote
+from powerdag_airflow.powerjob.gateway import networks, remote
 from powerdag_airflow.powerjob.gateway.api import JobRequest
 from powerdag_airflow.powerjob.gateway.cluster import Cluster
 from powerdag_airflow.powerjob.gateway.messages import Heartbeat
-from powerdag_airflow.powerjob.gateway.store import Store
 from tests.gateway.rig import TOKEN
 
 
@@ -105,53 +103,6 @@ def test_an_address_that_passes_to_another_app():
     assert not chosen([beat("w:1"), beat("w:1", app="bank")])
 
 
-def test_the_state_file_is_private_and_has_one_owner(tmp_path):
-    store = Store(tmp_path / "state.db")
-    job = store.add("key", order(job_params="password=hunter2")).id
-    assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
-    with pytest.raises(BadInput, match="another gateway"):
-        Store(tmp_path / "state.db")
-    store.end(job, True, "", {})
-    store.close()
-    assert b"hunter2" not in (tmp_path / "state.db").read_bytes()
-
-
-def test_a_file_that_is_no_state_file_is_left_alone(tmp_path):
-    (tmp_path / "notes").write_text("notes " * 100)
-    with pytest.raises(BadInput, match="not a database"):
-        Store(tmp_path / "notes")
-    assert (tmp_path / "notes").read_text() == "notes " * 100
-
-
-def test_a_log_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LOG_CHARS", 1000)
-    monkeypatch.setattr(limits, "LOG_LINE_CHARS", 100)
-    store = Store(tmp_path / "state.db")
-    job = store.add("key", order()).id
-    store.write_log([(job, "x" * 500), (job + 1, "of no job"), *[(job, "")] * 1000])
-    lines, _, _ = store.read_log(job, 0)
-    store.close()
-    assert lines[0] == "x" * 100 + "... (cut by the gateway)"
-    assert len(lines) < 40
-    assert "the rest is dropped" in lines[-1]
-
-
-@pytest.mark.parametrize(("hours", "crowded", "kept"), [(2, False, True), (2, True, False), (24 * 8, False, False)])
-def test_only_finished_jobs_are_forgotten(tmp_path, monkeypatch, hours, crowded, kept):
-    store = Store(tmp_path / "state.db")
-    finished, running = store.add("finished", order()), store.add("running", order())
-    store.write_log([(finished.id, "line")])
-    store.end(finished.id, True, "", {})
-    later = time.time() + hours * 3600
-    monkeypatch.setattr("powerdag_airflow.powerjob.gateway.store.time", SimpleNamespace(time=lambda: later))
-    if crowded:
-        monkeypatch.setattr(limits, "CROWDED_BYTES", 0)
-    store.prune()
-    assert bool(store.by_key("finished")) == bool(store.read_log(finished.id, 0)[0]) == kept
-    assert store.unfinished() == [running]
-    store.close()
-
-
 @pytest.mark.parametrize(
     ("token", "options", "message"),
     [
@@ -159,6 +110,8 @@ def test_only_finished_jobs_are_forgotten(tmp_path, monkeypatch, hours, crowded,
         ("short", [], "needs a token"),
         (TOKEN, ["--token-file", "missing"], "cannot read the token"),
         (TOKEN, ["--worker-timeout", "nan"], "--worker-timeout"),
+        (TOKEN, ["--state", "oracle://user:hunter2@host/name"], r"oracle://user:\*\*\*@host"),
+        (TOKEN, ["--state", "postgresql://user:hunter2@host:port/name"], "neither a file nor a URL"),
         (TOKEN, [], "cannot listen"),
     ],
 )

@@ -9,7 +9,8 @@ import pytest
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import ExecuteType
 from powerdag_airflow.powerjob.gateway.api import Outcome
-from powerdag_airflow.powerjob.gateway.store import FORMAT, Phase, Store
+from powerdag_airflow.powerjob.gateway.tables import FORMAT, FORMATS
+from tests.gateway.rig import open_store
 
 
 def state_file(folder, number):
@@ -20,10 +21,12 @@ def state_file(folder, number):
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_state_opens_whole(tmp_path, number):
-    with closing(Store(state_file(tmp_path, number))) as store:
+    open_store(state_file(tmp_path, number))[1].close()
+    store, database = open_store(tmp_path / "state.db")
+    with closing(database):
         waiting, sent, ended = (store.by_key(key) for key in ("waiting", "sent", "ended"))
         assert store.unfinished() == [waiting, sent]
-        assert [job.phase for job in (waiting, sent, ended)] == [Phase.WAITING, Phase.SENT, Phase.ENDED]
+        assert waiting.workers == []
         assert sent.workers == ["127.0.0.1:27777", "127.0.0.1:27778"]
         order = store.order(sent.id)
         assert (order.app_name, order.processor_info, order.job_params) == ("shop", "App$Echo", "rows=3")
@@ -33,14 +36,15 @@ def test_a_state_opens_whole(tmp_path, number):
         assert store.outcome(ended.id) == Outcome(succeeded=True, result="done", appended={"n": "3"})
         alone = store.order(waiting.id)
         assert (alone.standalone, alone.instance_params) == ((True, "order-42") if number > 1 else (False, None))
+        assert (alone.beat and alone.beat.milliseconds) == (5000 if number > 2 else None)
         assert store.add("new", order).id > ended.id
 
 
 def test_a_newer_state_is_left_alone(tmp_path):
     path = state_file(tmp_path, FORMAT)
     with closing(sqlite3.connect(path)) as database:
-        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
+        database.executescript(f"PRAGMA journal_mode = WAL; UPDATE {FORMATS} SET number = {FORMAT + 1}")
     before = path.read_bytes()
     with pytest.raises(BadInput, match="a newer version"):
-        Store(path)
+        open_store(path)
     assert path.read_bytes() == before

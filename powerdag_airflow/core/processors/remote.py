@@ -35,6 +35,8 @@ class Poll:
     log: tuple[str, ...] = ()
     copy_late_log: Callable[[Callable[[str], None]], None] | None = None
     """Set if the job is done and its log is not. It returns at once, and hands the rest over from another thread."""
+    progress: tuple[float, str] | None = None
+    """As `ctx.progress` takes it."""
 
 
 class Remote(Protocol):
@@ -72,8 +74,10 @@ def follow(remote: Remote, handle: Handle, ctx: JobContext, seconds: float = mat
     began, poll = time.monotonic(), Poll(handle)
     while not poll.done and not ctx.cancelled and (left := began + seconds - time.monotonic()) > 0:
         asked = time.monotonic()
-        poll = remote.poll(poll.handle, min(left, LONGEST_WAIT))
+        before, poll = poll, remote.poll(poll.handle, min(left, LONGEST_WAIT))
         copy_log(poll, ctx)
+        if poll.progress and poll.progress != before.progress:
+            ctx.progress(*poll.progress)
         time.sleep(min(pause_before_next(poll, began, asked), left))
     return poll
 

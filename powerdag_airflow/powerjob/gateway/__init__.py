@@ -1,5 +1,6 @@
 """Runs jobs on unchanged PowerJob Java workers, with no PowerJob server. See docs/java-workers.md.
 
-Airflow's side is `remote`. The gateway's side is `server` (the routes), which calls `dispatcher` (a job's life), which
-uses `cluster` (which workers there are), `store` (what survives a restart) and `calls` (requests to workers).
+Airflow's side is `remote`. The gateway's side is `serving` (its life), `server` (the routes), `dispatcher` (all jobs)
+and `active_job` (one). They use `cluster` (which workers there are), `calls` (requests to workers) and `store` (what
+survives a restart).
 """

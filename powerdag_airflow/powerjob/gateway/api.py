@@ -1,12 +1,24 @@
 """What Airflow and the gateway say to each other."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from powerdag_airflow.core.model.fields import DispatchStrategy, ExecuteType, ProcessorType
 
 DEFAULT_PORT = 7700
+
+
+class Beat(BaseModel):
+    """Has the worker repeat a job. A name has one such job at a time."""
+
+    name: str
+    kind: Literal["FIXED_RATE", "FIXED_DELAY"]
+    milliseconds: int
+    max_at_once: int = 0
+    until: float | None = None
+    alarm_config: dict[str, object] = {}
 
 
 class JobRequest(BaseModel):
@@ -20,6 +32,7 @@ class JobRequest(BaseModel):
     standalone: bool = False
     instance_params: str | None = None
     """What a standalone job gets in place of the context."""
+    beat: Beat | None = None
 
     processor_type: ProcessorType = ProcessorType.BUILT_IN
     processor_info: str
@@ -45,6 +58,21 @@ class Outcome(BaseModel):
     appended: dict[str, str] = {}
 
 
+class Progress(BaseModel):
+    """Counts the sub-tasks of a map or broadcast job, or the beats of a job that repeats."""
+
+    total: int = 0
+    succeeded: int = 0
+    failed: int = 0
+
+    @property
+    def fraction(self) -> float:
+        return (self.succeeded + self.failed) / max(self.total, 1)
+
+    def __str__(self) -> str:
+        return f"{self.succeeded + self.failed:,} of {self.total:,} sub-tasks have ended, and {self.failed:,} failed"
+
+
 class JobStatus(Outcome):
     """The answer to a poll."""
 
@@ -54,6 +82,7 @@ class JobStatus(Outcome):
     """It has ended, and the caller has been sent all of its log."""
     log: list[str] = []
     cursor: int = 0
+    progress: Progress | None = None
 
 
 class WorkerStatus(BaseModel):

@@ -56,9 +56,15 @@ class Worker:
 class Cluster:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
+        self._complete_at = time.monotonic() + timeout / 2
         # Keyed by address, so that a worker which takes over an address replaces the old one, whatever its app.
         self._workers: dict[str, Worker] = {}
         self._refusals: dict[tuple[int, str], tuple[float, str]] = {}
+
+    @property
+    def complete(self) -> bool:
+        """False while a gateway that has just started may not have heard from every worker."""
+        return time.monotonic() >= self._complete_at
 
     def receive_heartbeat(self, beat: Heartbeat) -> None:
         known = self._workers.get(beat.worker_address)

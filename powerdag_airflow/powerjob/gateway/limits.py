@@ -4,6 +4,7 @@ from powerdag_airflow.core.limits import MIB
 
 BODY_BYTES = 64 * MIB
 SMALL_BODY_BYTES = MIB
+KEY_CHARS = 255
 WORKERS = 10_000
 ACTIVE_JOBS = 10_000
 LOG_LINE_CHARS = 65_536
@@ -12,6 +13,10 @@ LOG_PAGE_CHARS = MIB
 # How long after a job's end its log is awaited at most. Airflow kills a task that outlives its end by 20 seconds.
 LATE_LOG_SECONDS = 12.0
 WAIT_SECONDS = 60.0
+
+BEAT_SHIFT_SECONDS = 24 * 3600
+BEAT_UNWATCHED_SECONDS = 180
+BEAT_QUIET_SECONDS = 300
 
 KEEP_SECONDS = 7 * 24 * 3600
 # Past CROWDED_BYTES, finished jobs are forgotten sooner. Past FULL_BYTES, new jobs are refused.

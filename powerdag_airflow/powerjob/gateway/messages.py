@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic.alias_generators import to_camel
 
 from powerdag_airflow.core.model.fields import compact
-from powerdag_airflow.powerjob.gateway.api import JobRequest
+from powerdag_airflow.powerjob.gateway.api import Beat, JobRequest, Outcome, Progress
 
 FAILED, SUCCEED = 4, 5
 
@@ -16,6 +16,7 @@ _LEVELS = {1: "DEBUG", 2: "INFO", 3: "WARN", 4: "ERROR"}
 _LEVEL_OFF = 99
 _OFFLINE_LOG_TYPES = (2, 3, 999)
 _TRACKER_RUNS_NO_TASKS = 11
+_ALARM_FIELDS = ("alertThreshold", "statisticWindowLen", "silenceWindowLen")
 
 
 def _without_half_characters(value: object) -> object:
@@ -76,6 +77,22 @@ class StatusReport(Message):
     instance_status: int
     result: Text = ""
     appended_wf_context: dict[Text, Text] = {}
+    total_task_num: Long = 0
+    succeed_task_num: Long = 0
+    failed_task_num: Long = 0
+    need_alert: bool = False
+    alert_content: Text = ""
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None while the job runs."""
+        if self.instance_status not in (SUCCEED, FAILED):
+            return None
+        return Outcome(succeeded=self.instance_status == SUCCEED, result=self.result, appended=self.appended_wf_context)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(total=self.total_task_num, succeeded=self.succeed_task_num, failed=self.failed_task_num)
 
 
 class LogEntry(Message):
@@ -120,11 +137,19 @@ def run_request(order: JobRequest, instance_id: int, workers: list[str]) -> dict
         "instanceTimeoutMS": order.instance_time_limit,
         "threadConcurrency": order.concurrency,
         "taskRetryNum": order.task_retry_num,
-        # The job's own schedule is Airflow's business: given FIXED_RATE, a worker would repeat the job for ever.
         "timeExpressionType": "WORKFLOW",
         "logConfig": json.dumps(order.log_config),
     }
     # Workers before 4.3.8 refuse a request with this field, so it is sent only where it changes something.
     if str(order.advanced_runtime_config.get("taskTrackerBehavior")) == str(_TRACKER_RUNS_NO_TASKS):
         request["advancedRuntimeConfig"] = json.dumps({"taskTrackerBehavior": _TRACKER_RUNS_NO_TASKS})
-    return request
+    return request | _repeating(order.beat) if order.beat else request
+
+
+def _repeating(beat: Beat) -> dict[str, object]:
+    fields = {"timeExpressionType": beat.kind, "timeExpression": str(beat.milliseconds)}
+    # With none, the worker tells of a failure and is then quiet for five minutes. The console's "none" is all zeros.
+    alarm_config = {name: beat.alarm_config.get(name) or 0 for name in _ALARM_FIELDS}
+    if alarm_config["alertThreshold"]:
+        fields["alarmConfig"] = json.dumps(alarm_config)
+    return {**fields, "maxInstanceNum": beat.max_at_once}

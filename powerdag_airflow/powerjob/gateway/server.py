@@ -20,10 +20,11 @@ from powerdag_airflow.powerjob.gateway import limits, messages
 from powerdag_airflow.powerjob.gateway.api import JobRequest
 from powerdag_airflow.powerjob.gateway.calls import WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, id_of
-from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher, Full
+from powerdag_airflow.powerjob.gateway.database import Unavailable
+from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher
 from powerdag_airflow.powerjob.gateway.networks import Networks, Refused, as_address
 from powerdag_airflow.powerjob.gateway.news import News
-from powerdag_airflow.powerjob.gateway.store import Store, StoredJob
+from powerdag_airflow.powerjob.gateway.store import Full, Store, StoredJob
 
 log = logging.getLogger("powerdag.gateway")
 
@@ -52,12 +53,8 @@ def build(
         yield
         await dispatcher.close()
         await calls.close()
-        store.close()
 
-    routes = (
-        WorkerRoutes(networks, cluster, dispatcher, calls).routes()
-        + JobRoutes(token, store, cluster, dispatcher).routes()
-    )
+    routes = WorkerRoutes(networks, cluster, dispatcher, calls).routes() + JobRoutes(token, store, dispatcher).routes()
     return Starlette(routes=[*routes, *client_routes], lifespan=lifespan)
 
 
@@ -140,10 +137,9 @@ class WorkerRoutes:
 class JobRoutes:
     """What `remote` calls."""
 
-    def __init__(self, token: str, store: Store, cluster: Cluster, dispatcher: Dispatcher) -> None:
+    def __init__(self, token: str, store: Store, dispatcher: Dispatcher) -> None:
         self._authorization = f"Bearer {token}".encode()
         self._store = store
-        self._cluster = cluster
         self._dispatcher = dispatcher
 
     def routes(self) -> list[Route]:
@@ -161,7 +157,7 @@ class JobRoutes:
     async def _start(self, request: Request) -> object:
         order = await _read(request, JobRequest)
         try:
-            return {"instance_id": self._dispatcher.start(request.path_params["key"], order)}
+            return {"instance_id": self._dispatcher.start(_key(request), order)}
         except Full as error:
             raise HTTPException(429, str(error)) from None
 
@@ -178,15 +174,19 @@ class JobRoutes:
         return [worker.model_dump(mode="json") for worker in self._dispatcher.workers()]
 
     def _record(self, request: Request) -> StoredJob:
-        record = self._store.by_key(request.path_params["key"])
+        record = self._store.by_key(_key(request))
         if record is None:
-            raise HTTPException(404, "it has no record of this job: its state file was replaced, or the job is old")
+            causes = "its state was replaced, the job is old, or a later run has taken its beat over"
+            raise HTTPException(404, f"it has no record of this job: {causes}")
         return record
 
 
 def _route(method: str, path: str, handler: Handler, guard: Callable[[Request], Response | None]) -> Route:
     async def endpoint(request: Request) -> Response:
-        return guard(request) or JSONResponse(await handler(request), headers={"PowerDAG-Gateway": "1"})
+        try:
+            return guard(request) or JSONResponse(await handler(request), headers={"PowerDAG-Gateway": "1"})
+        except Unavailable:
+            raise HTTPException(503, "the gateway has lost its database") from None
 
     return Route(path, endpoint, methods=[method])
 
@@ -206,6 +206,13 @@ async def _read(request: Request, kind: type[Model], most: int = limits.BODY_BYT
         raise HTTPException(400, f"bad request: {ascii(first['loc'])[:200]}: {first['msg']}") from None
     except (ValueError, RecursionError, ClientDisconnect):
         raise HTTPException(400, "bad request: the body is not JSON") from None
+
+
+def _key(request: Request) -> str:
+    key: str = request.path_params["key"]
+    if len(key) > limits.KEY_CHARS or not key.isprintable():
+        raise HTTPException(400, f"a job's key is at most {limits.KEY_CHARS} printable characters")
+    return key
 
 
 def _number(request: Request, name: str) -> int:

@@ -1,180 +1,187 @@
-"""What survives a restart: each job's state and log, in one SQLite file that one gateway holds at a time."""
+"""What survives a restart, or passes to a standby: each job's state and log."""
 
 import json
 import secrets
-import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
-from pathlib import Path
+from typing import Any
 
-from powerdag_airflow.core.errors import BadInput
+from sqlalchemy import Connection, Executable, bindparam, delete, func, insert, select, update
+
+from powerdag_airflow.core.errors import PowerDagError
+from powerdag_airflow.core.limits import MIB
 from powerdag_airflow.powerjob.gateway import limits
 from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome
+from powerdag_airflow.powerjob.gateway.database import Database
+from powerdag_airflow.powerjob.gateway.tables import BODIES, JOBS, LOG
 
-FORMAT = 2
-"""Kept as SQLite's user_version, which format 1 left at 0. Format 2 adds standalone jobs to the orders."""
-
-_SCHEMA = f"""
-PRAGMA locking_mode = EXCLUSIVE;
-PRAGMA journal_mode = WAL;
-PRAGMA journal_size_limit = 16777216;
-PRAGMA synchronous = FULL;
-PRAGMA secure_delete = ON;
-PRAGMA foreign_keys = ON;
-BEGIN EXCLUSIVE;
-CREATE TABLE IF NOT EXISTS jobs (
-    id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL UNIQUE,
-    phase TEXT NOT NULL,
-    workers TEXT NOT NULL DEFAULT '[]',
-    log_chars INTEGER NOT NULL DEFAULT 0,
-    ended REAL
-);
-CREATE INDEX IF NOT EXISTS jobs_by_end ON jobs (ended);
--- Large values are kept apart, since SQLite rewrites a whole row to change a part of it.
-CREATE TABLE IF NOT EXISTS orders (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, body TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS outcomes (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, body TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS log (
-    position INTEGER PRIMARY KEY,
-    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-    line TEXT NOT NULL
-);
-CREATE INDEX IF NOT EXISTS log_by_job ON log (job);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-_RECORDS = "SELECT id, phase, workers FROM jobs"
 _ROW_CHARS = 32  # What a log line costs besides its text.
+_PAGE_LINES = 200
+_FORGOTTEN_AT_ONCE = 20
+
+# These run for every job, and building a statement takes longer than running it.
+_JOB = bindparam("job_id", type_=JOBS.c.id.type)
+_RECORDS = select(JOBS.c.id, JOBS.c.workers, JOBS.c.sent)
+_BY_KEY, _BY_ID = _RECORDS.where(JOBS.c.job_key == bindparam("key")), _RECORDS.where(JOBS.c.id == _JOB)
+_ADD_JOB, _ADD_BODY, _ADD_LINES = insert(JOBS), insert(BODIES), insert(LOG)
+_CHANGE_JOB = update(JOBS).where(JOBS.c.id == _JOB)
+_CHANGE_UNFINISHED = _CHANGE_JOB.where(JOBS.c.ended.is_(None))
+_BODY, _CHANGE_BODY = select(BODIES.c.body).where(BODIES.c.job == _JOB), update(BODIES).where(BODIES.c.job == _JOB)
+_LOG_CHARS = select(JOBS.c.log_chars).where(JOBS.c.id == _JOB)
+_LINES = select(LOG.c.position, LOG.c.line).where(LOG.c.job == _JOB, LOG.c.position > bindparam("cursor"))
+_PAGE = _LINES.order_by(LOG.c.position).limit(_PAGE_LINES)
 
 
-class Phase(Enum):
-    WAITING = "waiting"
-    """No worker has it."""
-    SENT = "sent"
-    """A worker may have it. Written before the request leaves, so that no restart sends it again."""
-    ENDED = "ended"
+class Full(PowerDagError):
+    """The gateway has no room for this job."""
 
 
 @dataclass(frozen=True)
 class StoredJob:
     id: int
-    phase: Phase
     workers: list[str]
-    """The one that leads the job, then those that help."""
+    """The one that leads the job, then those that help. Written before the request leaves, so they may not have it."""
+    sent: float | None = None
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)  # Job parameters may hold secrets.
-            self._db = sqlite3.connect(path, timeout=2)
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise sqlite3.DatabaseError("a newer version of powerdag has written it")
-            self._db.executescript(_SCHEMA)
-        except (OSError, sqlite3.Error) as error:
-            hint = "; another gateway is using it" if "locked" in str(error) else ""
-            raise BadInput(f"cannot keep the gateway's state in {path}: {error}{hint}") from None
+    """Its calls raise database.Unavailable."""
 
-    def close(self) -> None:
-        self._db.close()
+    def __init__(self, database: Database) -> None:
+        """The caller has taken the database."""
+        self._transaction, self._largest_value = database.transaction, database.largest_value
+        with self._transaction() as db:
+            self._newest_id: int = db.scalar(select(func.max(JOBS.c.id))) or 0
+        self._size = 0
+        """The characters held. It is counted again now and then, and runs high in between."""
+        self.measure()
 
     def add(self, key: str, order: JobRequest) -> StoredJob:
-        # Ids grow with time as PowerJob's do. The random part keeps them from repeating if the file is lost.
-        newest = self._db.execute("SELECT coalesce(max(id), 0) FROM jobs").fetchone()[0]
-        job = max(newest, time.time_ns() // 1_000_000 << 21) + 1 + secrets.randbits(20)
-        with self._db:
-            self._db.execute("INSERT INTO jobs (id, key, phase) VALUES (?, ?, ?)", (job, key, Phase.WAITING.value))
-            self._db.execute("INSERT INTO orders VALUES (?, ?)", (job, order.model_dump_json()))
-        return StoredJob(job, Phase.WAITING, [])
+        """Raises Full."""
+        body = order.model_dump_json()
+        if self._size > limits.FULL_BYTES:
+            raise Full(f"its state has reached {limits.FULL_BYTES // MIB:,} MiB")
+        if problem := self._why_too_large(body):
+            raise Full(f"the job {problem}")
+        # Ids grow with time as PowerJob's do. The random part keeps them from repeating if the state is lost.
+        job = self._newest_id = max(self._newest_id, time.time_ns() // 1_000_000 << 21) + 1 + secrets.randbits(20)
+        with self._transaction() as db:
+            db.execute(_ADD_JOB, {"id": job, "job_key": key, "workers": "[]", "body_chars": len(body), "log_chars": 0})
+            db.execute(_ADD_BODY, {"job": job, "body": body})
+        self._size += len(body)
+        return StoredJob(job, [])
+
+    def change_key(self, job: int, key: str) -> None:
+        with self._transaction() as db:
+            db.execute(_CHANGE_JOB, {"job_id": job, "job_key": key})
 
     def by_key(self, key: str) -> StoredJob | None:
-        return next(iter(self._records("key = ?", key)), None)
+        return next(iter(self._records(_BY_KEY, key=key)), None)
 
     def by_id(self, job: int) -> StoredJob | None:
-        return next(iter(self._records("id = ?", job)), None)
+        return next(iter(self._records(_BY_ID, job_id=job)), None)
 
     def unfinished(self) -> list[StoredJob]:
-        return self._records("ended IS NULL ORDER BY id")
+        return self._records(_RECORDS.where(JOBS.c.ended.is_(None)).order_by(JOBS.c.id))
 
     def ended_within(self, seconds: float) -> list[StoredJob]:
-        return self._records("ended > ?", time.time() - seconds)
+        return self._records(_RECORDS.where(JOBS.c.ended > time.time() - seconds))
 
     def order(self, job: int) -> JobRequest:
-        return JobRequest.model_validate_json(self._body("orders", job))
-
-    def assign(self, job: int, workers: list[str]) -> None:
-        """Record that the job is sent to these workers. An empty list records that no worker got it."""
-        phase = Phase.SENT if workers else Phase.WAITING
-        with self._db:
-            self._db.execute(
-                "UPDATE jobs SET phase = ?, workers = ? WHERE id = ? AND ended IS NULL",
-                (phase.value, json.dumps(workers), job),
-            )
-
-    def end(self, job: int, succeeded: bool, result: str, appended: Mapping[str, str]) -> None:
-        """The first outcome of a job is the one that counts."""
-        outcome = Outcome(succeeded=succeeded, result=result, appended=dict(appended))
-        with self._db:
-            self._db.execute(
-                "UPDATE jobs SET phase = ?, ended = ? WHERE id = ? AND ended IS NULL",
-                (Phase.ENDED.value, time.time(), job),
-            )
-            self._db.execute("INSERT OR IGNORE INTO outcomes VALUES (?, ?)", (job, outcome.model_dump_json()))
-            self._db.execute("DELETE FROM orders WHERE job = ?", (job,))
+        """Of a job that has not ended."""
+        return JobRequest.model_validate_json(self._body(job))
 
     def outcome(self, job: int) -> Outcome:
-        return Outcome.model_validate_json(self._body("outcomes", job))
+        """Of a job that has ended."""
+        return Outcome.model_validate_json(self._body(job))
+
+    def assign(self, job: int, workers: list[str], line: str) -> None:
+        """Record that the job is sent to these workers, or with an empty list that none has it. `line` is logged."""
+        with self._transaction() as db:
+            db.execute(_CHANGE_UNFINISHED, {"job_id": job, "workers": json.dumps(workers), "sent": time.time()})
+            self._add_lines(db, job, [line])
+
+    def end(self, job: int, outcome: Outcome) -> None:
+        """The first outcome of a job is the one that counts."""
+        body = outcome.model_dump_json()
+        if problem := self._why_too_large(body):
+            body = Outcome(result=f"the job has ended, but its outcome {problem}").model_dump_json()
+        with self._transaction() as db:
+            if db.execute(_CHANGE_UNFINISHED, {"job_id": job, "ended": time.time(), "body_chars": len(body)}).rowcount:
+                db.execute(_CHANGE_BODY, {"job_id": job, "body": body})
+        self._size += len(body)
 
     def write_log(self, lines: Iterable[tuple[int, str]]) -> None:
         """Add lines, each with its job. Lines of unknown jobs are dropped."""
-        full = self.size() > limits.FULL_BYTES
-        with self._db:
-            for job, line in lines:
-                row = self._db.execute("SELECT log_chars FROM jobs WHERE id = ?", (job,)).fetchone()
-                if row is None or row[0] > limits.LOG_CHARS:
-                    continue
-                if len(line) > limits.LOG_LINE_CHARS:
-                    line = line[: limits.LOG_LINE_CHARS] + "... (cut by the gateway)"
-                used = limits.LOG_CHARS + 1 if full else row[0] + len(line) + _ROW_CHARS
-                if used > limits.LOG_CHARS:
-                    line = "The gateway has no room for more of this job's log; the rest is dropped"
-                self._db.execute("INSERT INTO log (job, line) VALUES (?, ?)", (job, line))
-                self._db.execute("UPDATE jobs SET log_chars = ? WHERE id = ?", (used, job))
+        by_job = defaultdict(list)
+        for job, line in lines:
+            by_job[job].append(line)
+        with self._transaction() as db:
+            for job, its_lines in by_job.items():
+                self._add_lines(db, job, its_lines)
 
     def read_log(self, job: int, cursor: int) -> tuple[list[str], int, bool]:
-        """A page of lines after `cursor`, the next cursor, and whether more lines follow."""
+        """A page of lines after `cursor`, the next cursor, and whether more lines may follow."""
+        with self._transaction() as db:
+            rows = db.execute(_PAGE, {"job_id": job, "cursor": cursor}).all()
         lines: list[str] = []
         chars = 0
-        query = "SELECT position, line FROM log WHERE job = ? AND position > ? ORDER BY position"
-        for position, line in self._db.execute(query, (job, cursor)):
+        for position, line in rows:
             if chars >= limits.LOG_PAGE_CHARS:
                 return lines, cursor, True
             lines.append(line)
             chars += len(line)
             cursor = position
-        return lines, cursor, False
+        return lines, cursor, len(rows) == _PAGE_LINES
+
+    def forget_log(self, job: int, cursor: int) -> None:
+        """Up to `cursor`. The job's log then has its whole room again."""
+        with self._transaction() as db:
+            if db.execute(delete(LOG).where(LOG.c.job == job, LOG.c.position <= cursor)).rowcount:
+                db.execute(_CHANGE_JOB, {"job_id": job, "log_chars": 0})
 
     def prune(self) -> int:
         """Forget a few old jobs, and return how many. Only a few, since this blocks the event loop."""
-        keep = limits.CROWDED_KEEP_SECONDS if self.size() > limits.CROWDED_BYTES else limits.KEEP_SECONDS
-        with self._db:
-            oldest = "SELECT id FROM jobs WHERE ended < ? ORDER BY ended LIMIT 20"
-            return self._db.execute(f"DELETE FROM jobs WHERE id IN ({oldest})", (time.time() - keep,)).rowcount
+        keep = limits.CROWDED_KEEP_SECONDS if self._size > limits.CROWDED_BYTES else limits.KEEP_SECONDS
+        old = select(JOBS.c.id, JOBS.c.body_chars + JOBS.c.log_chars).where(JOBS.c.ended < time.time() - keep)
+        with self._transaction() as db:
+            rows = db.execute(old.order_by(JOBS.c.ended).limit(_FORGOTTEN_AT_ONCE)).all()
+            db.execute(delete(JOBS).where(JOBS.c.id.in_([job for job, _ in rows])))
+        self._size -= sum(chars for _, chars in rows)
+        return len(rows)
 
-    def size(self) -> int:
-        """Bytes in use. SQLite fills freed pages before it lets the file grow."""
-        pages, free, page_size = (
-            int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
-            for name in ("page_count", "freelist_count", "page_size")
-        )
-        return (pages - free) * page_size
+    def measure(self) -> None:
+        with self._transaction() as db:
+            self._size = int(db.scalar(select(func.sum(JOBS.c.body_chars + JOBS.c.log_chars))) or 0)
 
-    def _records(self, condition: str, *values: object) -> list[StoredJob]:
-        rows = self._db.execute(f"{_RECORDS} WHERE {condition}", values)
-        return [StoredJob(job, Phase(phase), json.loads(workers)) for job, phase, workers in rows]
+    def _add_lines(self, db: Connection, job: int, lines: list[str]) -> None:
+        before = db.scalar(_LOG_CHARS, {"job_id": job})
+        if before is None or before > limits.LOG_CHARS:
+            return
+        used, rows = before, []
+        for line in lines:
+            if len(line) > limits.LOG_LINE_CHARS:
+                line = line[: limits.LOG_LINE_CHARS] + "... (cut by the gateway)"
+            used += len(line) + _ROW_CHARS
+            if used > limits.LOG_CHARS or self._size > limits.FULL_BYTES:
+                rows.append("The gateway has no room for more of this job's log; the rest is dropped")
+                used = limits.LOG_CHARS + 1
+                break
+            rows.append(line.replace("\0", "\ufffd"))  # Postgres cannot store that character.
+        db.execute(_ADD_LINES, [{"job": job, "line": line} for line in rows])
+        db.execute(_CHANGE_JOB, {"job_id": job, "log_chars": used})
+        self._size += used - before
 
-    def _body(self, table: str, job: int) -> str:
-        return str(self._db.execute(f"SELECT body FROM {table} WHERE job = ?", (job,)).fetchone()[0])
+    def _why_too_large(self, body: str) -> str | None:
+        too_large = len(body.encode()) > self._largest_value
+        return "is too large for the gateway's database; raise MySQL's max_allowed_packet" if too_large else None
+
+    def _records(self, query: Executable, **values: Any) -> list[StoredJob]:
+        with self._transaction() as db:
+            return [StoredJob(job, json.loads(workers), sent) for job, workers, sent in db.execute(query, values)]
+
+    def _body(self, job: int) -> str:
+        with self._transaction() as db:
+            return str(db.scalar(_BODY, {"job_id": job}))

@@ -45,7 +45,7 @@ public class App {
                 return args[1];
             }
         };
-        config.setServerAddress(new ArrayList<>(List.of(args[0])));
+        config.setServerAddress(new ArrayList<>(List.of(args[0].split(","))));
         config.setPort(port);
         config.setTag(tag);
         config.setProtocol(Protocol.valueOf(args[4]));
@@ -78,6 +78,20 @@ public class App {
         public ProcessResult process(TaskContext context) {
             boolean alone = context.getWorkflowContext().getWfInstanceId() == null;
             return new ProcessResult(alone, context.getJobParams() + " with " + context.getInstanceParams());
+        }
+    }
+
+    public static class Empty implements BasicProcessor {
+        public ProcessResult process(TaskContext context) {
+            return new ProcessResult(true);
+        }
+    }
+
+    /** Adds a line to the file that its parameters name, and fails while that file has a ".fail" beside it. */
+    public static class Tick implements BasicProcessor {
+        public ProcessResult process(TaskContext context) throws Exception {
+            Wait.note(context, tag + ":" + context.getInstanceId() + ":" + context.getInstanceParams());
+            return new ProcessResult(!Files.exists(Path.of(context.getJobParams() + ".fail")), "库存不足");
         }
     }
 

@@ -1,0 +1,137 @@
+"""The gateway's state, in each kind of database."""
+
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from powerdag_airflow.core.errors import BadInput
+from powerdag_airflow.powerjob.gateway import limits
+from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome
+from powerdag_airflow.powerjob.gateway.database import Database, Unavailable, url_of
+from powerdag_airflow.powerjob.gateway.store import Full
+from tests.gateway.rig import open_store, until
+
+SERVERS = ["postgres", pytest.param("mysql", marks=pytest.mark.thorough)]
+
+
+def order(**fields):
+    return JobRequest(app_name="shop", processor_info="App", **fields)
+
+
+@pytest.fixture(params=["sqlite", *SERVERS])
+def store(request, tmp_path):
+    place = tmp_path / "state.db" if request.param == "sqlite" else request.getfixturevalue(request.param).uri
+    store, database = open_store(place)
+    with closing(database):
+        with database.transaction() as connection:
+            connection.exec_driver_sql("DELETE FROM powerdag_gateway_jobs")
+        store.measure()
+        yield store
+
+
+def test_a_job_from_start_to_end_with_any_text(store):
+    text = "杭州 😀 \0 '\\%s" + "长" * 100_000
+    job, other = store.add("key", order(job_params=text)), store.add("KEY", order())
+    store.assign(job.id, ["w:1", "w:2"], "sent")
+    assert [each.workers for each in store.unfinished()] == [["w:1", "w:2"], []]
+    assert store.order(job.id).job_params == text
+    store.write_log([(job.id, text[:12]), (other.id, "another's")])
+    store.end(job.id, Outcome(result=text))
+    store.end(job.id, Outcome(succeeded=True))
+    assert store.outcome(store.by_key("key").id) == Outcome(result=text)
+    assert store.read_log(job.id, 0)[0] == ["sent", text[:12].replace("\0", "\ufffd")]
+    assert store.unfinished() == [other]
+
+
+def test_a_reader_misses_no_line_when_those_that_it_has_read_are_forgotten(store):
+    job, cursor, seen = store.add("key", order()).id, 0, []
+    for batch in (range(450), range(450, 453), range(453, 460)):
+        store.write_log((job, str(number)) for number in batch)
+        more = True
+        while more:
+            lines, cursor, more = store.read_log(job, cursor)
+            seen += lines
+            store.forget_log(job, cursor)
+    assert seen == [str(number) for number in range(460)]
+    assert store.read_log(job, 0)[0] == []
+
+
+def test_a_log_is_bounded(store, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_CHARS", 1000)
+    monkeypatch.setattr(limits, "LOG_LINE_CHARS", 100)
+    job = store.add("key", order()).id
+    store.write_log([(job, "x" * 500), (job + 1, "of no job"), *[(job, "")] * 1000])
+    store.write_log([(job, "later")])
+    lines, _, _ = store.read_log(job, 0)
+    assert lines[0] == "x" * 100 + "... (cut by the gateway)"
+    assert len(lines) < 40
+    assert "the rest is dropped" in lines[-1]
+
+
+@pytest.mark.parametrize(("hours", "crowded", "kept"), [(2, False, True), (2, True, False), (24 * 8, False, False)])
+def test_only_finished_jobs_are_forgotten(store, monkeypatch, hours, crowded, kept):
+    finished, running = store.add("finished", order()), store.add("running", order())
+    store.write_log([(finished.id, "line")])
+    store.end(finished.id, Outcome())
+    later = time.time() + hours * 3600
+    monkeypatch.setattr("powerdag_airflow.powerjob.gateway.store.time", SimpleNamespace(time=lambda: later))
+    if crowded:
+        monkeypatch.setattr(limits, "CROWDED_BYTES", 0)
+    store.prune()
+    assert bool(store.by_key("finished")) == bool(store.read_log(finished.id, 0)[0]) == kept
+    assert store.unfinished() == [running]
+
+
+def test_a_full_state_takes_jobs_again_once_it_has_room(store, monkeypatch):
+    monkeypatch.setattr(limits, "FULL_BYTES", 5000)
+    large = store.add("large", order(job_params="x" * 6000))
+    with pytest.raises(Full, match="its state has reached"):
+        store.add("next", order())
+    store.end(large.id, Outcome())
+    store.measure()
+    assert store.add("next", order()).id > large.id
+
+
+def test_the_state_file_is_private_and_has_one_owner(tmp_path):
+    store, database = open_store(tmp_path / "state.db")
+    job = store.add("key", order(job_params="password=hunter2")).id
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
+    with pytest.raises(BadInput, match="another gateway"):
+        open_store(tmp_path / "state.db")
+    store.end(job, Outcome())
+    database.close()
+    assert b"hunter2" not in (tmp_path / "state.db").read_bytes()
+
+
+def test_a_file_that_is_no_state_file_is_left_alone(tmp_path):
+    (tmp_path / "notes").write_text("notes " * 100)
+    with pytest.raises(BadInput, match="not a database"):
+        open_store(tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "notes " * 100
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_what_mysql_would_hang_up_on_is_refused(server):
+    store, database = open_store(server.uri)
+    with closing(database):
+        with pytest.raises(Full, match="max_allowed_packet"):
+            store.add("large", order(job_params="x" * 3_000_000))
+        job = store.add("small", order()).id
+        store.end(job, Outcome(succeeded=True, result="x" * 3_000_000))
+        assert not store.outcome(job).succeeded
+        assert "max_allowed_packet" in store.outcome(job).result
+
+
+@pytest.mark.parametrize("server", SERVERS, indirect=True)
+def test_a_holder_that_falls_silent_loses_the_state_for_good(server):
+    with closing(Database(url_of(server.uri), silence=2)) as first, closing(Database(url_of(server.uri))) as second:
+        assert first.take()
+        assert not second.take()
+        until(second.take)
+        for _ in range(2):
+            with pytest.raises(Unavailable) as failure:
+                first.keep_alive()
+        assert server.password not in str(failure.value)
