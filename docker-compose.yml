@@ -11,6 +11,7 @@ x-settings: &settings
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:${POSTGRES_PASSWORD}@postgres:5432/airflow
   AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://airflow:${POSTGRES_PASSWORD}@postgres:5432/airflow
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
+  AIRFLOW_CONN_POWERDAG_GATEWAY: '{"conn_type": "http", "host": "gateway,gateway-standby", "password": "${GATEWAY_TOKEN:-}"}'
 
 x-health: &health
   interval: 20s
@@ -116,6 +117,32 @@ services:
       test:
         - CMD-SHELL
         - celery --app airflow.providers.celery.executors.celery_executor.app inspect ping -d "celery@$$HOSTNAME"
+
+  # For PowerJob's Java workers: docker compose --profile gateway up. See docs/java-workers.md.
+  gateway: &gateway
+    <<: *airflow
+    profiles: [gateway]
+    entrypoint: [powerdag, gateway, --host, 0.0.0.0, --allow, "${WORKER_NETWORKS:-}"]
+    env_file: []
+    environment:
+      POWERDAG_GATEWAY_TOKEN: ${GATEWAY_TOKEN:-}
+      POWERDAG_GATEWAY_STATE: postgresql+psycopg2://airflow:${POSTGRES_PASSWORD}@postgres:5432/airflow
+      POWERDAG_GATEWAY_APPS: ${GATEWAY_APPS:-}
+      POWERDAG_GATEWAY_AIRFLOW_URL: http://api-server:8080
+      POWERDAG_GATEWAY_AIRFLOW_USER: admin
+      POWERDAG_GATEWAY_AIRFLOW_PASSWORD: ${ADMIN_PASSWORD}
+    volumes: []
+    ports:
+      - ${GATEWAY_ADDRESS:-127.0.0.1}:7700:7700
+    healthcheck:
+      <<: *health
+      # Only one of the two listens at a time.
+      test: [CMD-SHELL, "curl --silent http://gateway:7700 || curl --silent http://gateway-standby:7700"]
+
+  gateway-standby:
+    <<: *gateway
+    ports:
+      - ${GATEWAY_ADDRESS:-127.0.0.1}:7701:7700
 
 volumes:
   postgres:

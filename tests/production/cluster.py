@@ -1,13 +1,13 @@
 """The services of docker-compose.yml, with its commands and settings, as processes on loopback."""
 
 import base64
+import re
 import secrets
 import subprocess
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from string import Template
 
 import httpx
 import yaml
@@ -32,6 +32,11 @@ IMPATIENT = {
 }
 
 
+def filled(text, values):
+    """As Compose fills ${NAME}, ${NAME:?message} and ${NAME:-default} in."""
+    return re.sub(r"\$\{(\w+)(?::-([^}]*)|:\?[^}]*)?\}", lambda found: values.get(found[1], found[2]), text)
+
+
 class Cluster(Airflow):
     """Each service has a home and a temporary folder of its own, and is restarted when it exits, as Docker would."""
 
@@ -53,7 +58,7 @@ class Cluster(Airflow):
             "api-server:8080": f"127.0.0.1:{self.port}",
         }
         for name, text in COMPOSE["init"]["environment"].items():
-            self.env[name] = Template(text.replace(":?run scripts/secrets", "")).substitute(values)
+            self.env[name] = filled(text, values)
             for theirs, ours in hosts.items():
                 self.env[name] = self.env[name].replace(theirs, ours)
         if isinstance(database, MySQL):
