@@ -8,6 +8,7 @@ from powerdag_airflow import listeners, plugin
 from powerdag_airflow.internals import dag_processor
 from powerdag_airflow.internals.middleware import TaskRequests
 from powerdag_airflow.timetables.assets import AssetOrPowerJobTimetable
+from powerdag_airflow.timetables.back_to_back import BackToBackTimetable
 from powerdag_airflow.timetables.powerjob import PowerJobTimetable
 
 
@@ -22,7 +23,7 @@ dag_processor.before_each_parse(_before_parse)
 
 class PowerDagPlugin(AirflowPlugin):
     name = "powerdag"
-    timetables = [PowerJobTimetable, AssetOrPowerJobTimetable]
+    timetables = [PowerJobTimetable, BackToBackTimetable, AssetOrPowerJobTimetable]
     listeners = [listeners]
     fastapi_apps: list[Any] = plugin.FASTAPI_APPS
     fastapi_root_middlewares: list[Any] = [{"name": "powerdag", "middleware": TaskRequests}]

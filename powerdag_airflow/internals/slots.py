@@ -7,13 +7,15 @@ paused or its file was gone must not run. No length of delay separates the two, 
 
 import logging
 from datetime import datetime
+from typing import cast
 
 from airflow.models.dag import DagModel
+from airflow.models.dagrun import DagRun
 from airflow.models.log import Log
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.timetables.base import DagRunInfo
 from airflow.utils.session import create_session
-from sqlalchemy import func, select
+from sqlalchemy import Executable, func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import object_session
 
@@ -28,12 +30,24 @@ def announced(dag_id: str) -> datetime | None:
     query = select(DagModel.next_dagrun_create_after).where(
         DagModel.dag_id == dag_id, ~DagModel.is_paused, ~NOTED_MISSING
     )
+    return _stored_time(query, dag_id)
+
+
+def end_of_run(dag_id: str, logical_date: datetime) -> datetime | None:
+    """None while that run is under way, or is only just being made."""
+    query = select(func.coalesce(DagRun.end_date, DagRun.run_after)).where(
+        DagRun.dag_id == dag_id, DagRun.logical_date == logical_date, DagRun.state.in_(["success", "failed"])
+    )
+    return _stored_time(query, dag_id)
+
+
+def _stored_time(query: Executable, dag_id: str) -> datetime | None:
     try:
-        # A session of its own reads the row as it was before the parse that is being saved.
+        # A session of its own reads the rows as they were before the parse that is being saved.
         with create_session(scoped=False) as session:
-            return session.scalar(query)
+            return cast("datetime | None", session.scalar(query))
     except (SQLAlchemyError, RuntimeError) as error:  # A task has no database, and nor does a DAG's unit test.
-        log.warning("Cannot read the stored slot of %s: %s", dag_id, error)
+        log.warning("Cannot read the stored times of %s: %s", dag_id, error)
         return None
 
 

@@ -5,6 +5,8 @@ import time
 import uuid
 from typing import Any
 
+from airflow.sdk.exceptions import AirflowFailException
+
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job
@@ -18,7 +20,9 @@ from powerdag_airflow.core.processors.remote import (
     settle,
 )
 from powerdag_airflow.core.rules.progress import TIMED_OUT
+from powerdag_airflow.core.schedules import beats
 from powerdag_airflow.operators.task_attempt import TaskAttempt
+from powerdag_airflow.powerjob.gateway import remote as gateway
 from powerdag_airflow.runs.messages import Update
 from powerdag_airflow.triggers.remote import RemoteJobTrigger
 
@@ -30,6 +34,8 @@ RESULT_PATIENCE = 60.0
 def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> Any:
     place = job.run_on or ""
     remote, ctx = remote_for(place), attempt.job_context(params)
+    if _watches_beat(attempt):
+        limit = None  # The worker holds each beat to it.
     attempt.task.interrupt = lambda: setattr(ctx, "cancelled", True)
     handle = _start_or_take_up(attempt, remote, job, ctx)
     deadline = limit and time.time() + limit
@@ -39,7 +45,7 @@ def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> A
         remote.stop(handle)
         raise
     if poll.done:
-        return settle(poll, ctx)
+        return _settle(attempt, poll, ctx)
     if ctx.cancelled or (limit and limit <= SHORT_SECONDS):
         remote.stop(handle)
         copy_log_of_stopped(remote, poll.handle, ctx)
@@ -59,7 +65,25 @@ def finish(attempt: TaskAttempt, job: Job, params: str, event: dict[str, Any]) -
     poll = follow(remote, event["handle"], ctx, RESULT_PATIENCE)
     if not poll.done:
         raise ConnectionError("the job has ended, but its result cannot be fetched")
+    return _settle(attempt, poll, ctx)
+
+
+def _settle(attempt: TaskAttempt, poll: Poll, ctx: JobContext) -> str:
+    if _watches_beat(attempt) and not poll.succeeded:  # A retry would take the beat up again, and nobody be told.
+        raise AirflowFailException(poll.result)
     return settle(poll, ctx)
+
+
+def _watches_beat(attempt: TaskAttempt) -> bool:
+    task: Any = attempt.task
+    by_schedule = attempt.instance.run_id.startswith(beats.RUN_PREFIX)
+    return bool(by_schedule and task.workflow and beats.kept_by_worker(task.workflow, task.step))
+
+
+def _start(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobContext, key: str) -> Handle:
+    if attempt.task.workflow and _watches_beat(attempt):
+        return gateway.start(job, ctx, key, gateway.beat_of(attempt.task.workflow, job, attempt.task.dag_id))
+    return remote.start(job, ctx, key)
 
 
 def _start_or_take_up(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobContext) -> Handle:
@@ -71,7 +95,7 @@ def _start_or_take_up(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobCo
     if handle is None:
         key = key or uuid.uuid4().hex
         attempt.run.tell(Update(notes={"key": key}))  # First, so that no later attempt can start the job twice.
-        handle = remote.start(job, ctx, key)
+        handle = _start(attempt, remote, job, ctx, key)
         attempt.run.tell(Update(notes={"key": key, "handle": handle}))
     return dict(handle)
 

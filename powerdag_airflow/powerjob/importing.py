@@ -104,6 +104,8 @@ class Importer:
         earlier = old.record if old else {}
         link: Entity = {"connId": self.options.conn_id, "appId": app_id}
         link["jobId" if kind == "schedule" else "id"] = server_id
+        if kind != "job":
+            link["appName"] = self.client.settings.app_name  # The gateway lets that app's services start it.
         notes: list[str] = []
         if kind == "job":
             record = self._job(theirs, earlier, link, notes)
@@ -198,16 +200,10 @@ class Importer:
 
 def _one_node_workflow(job: Entity, notes: list[str]) -> Entity:
     if not records.is_scheduled(job):
-        notes.append("a service that starts this job through PowerJob must start this DAG instead")
+        notes.append("to start this job, a service can go on using powerjob-client, pointed at `powerdag gateway`")
         return standalone.workflow_of(job, {}) | {"wfDescription": f"Starts PowerJob job {job['id']} on its own"}
-    schedule = standalone.schedule_of(job)
-    theirs = f"{job['timeExpressionType']} {job.get('timeExpression')}"
-    if not schedule:
-        notes.append(f"no cron expression says {theirs}; give the workflow one before it is cut over")
-    elif schedule["timeExpressionType"] != job["timeExpressionType"]:
-        notes.append(f"{theirs} became the cron expression {schedule['timeExpression']}")
-    description = f"The schedule of PowerJob job {job['id']}: {theirs}"
-    return standalone.workflow_of(job, schedule) | {"wfDescription": description}
+    description = f"The schedule of PowerJob job {job['id']}"
+    return standalone.workflow_of(job, standalone.schedule_of(job)) | {"wfDescription": description}
 
 
 def _keep_fire_times(workflow: Entity, expression: str, notes: list[str]) -> None:

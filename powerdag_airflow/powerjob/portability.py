@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from powerdag_airflow.core import processors
-from powerdag_airflow.core.model import Job, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.core.model import Job, NodeType, TimeExpressionType, Workflow, standalone
 from powerdag_airflow.core.processors import code_files, official
 from powerdag_airflow.core.rules import Plan
 from powerdag_airflow.core.schedules import wrapping
 from powerdag_airflow.powerjob.clock import Clock
+from powerdag_airflow.powerjob.gateway import credentials
 
 _TEXT_OR_COMMENT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|//.*|/\*(?s:.*?)\*/""")
 _OUR_NAMES = re.compile(r"(?<![\w.])(?:wfContext\b|upstream\b|status(?=\s*(?:\[|\.(?:get\(|node_\d))))")
@@ -30,7 +31,9 @@ def _parameter_faults(job: Job, params: str) -> Iterator[str]:
     names = official.extensions_in(job, params)
     if code_files.reference_in(job, params):
         names.append("file")
-    return (f'PowerJob\'s processor has no parameter "{name}"' for name in names)
+    yield from (f'PowerJob\'s processor has no parameter "{name}"' for name in names)
+    if job.run_on == "workers" and credentials.connections_in(params):
+        yield "PowerJob has no connections to fill its parameters from"
 
 
 def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
@@ -45,6 +48,9 @@ def workflow_faults(plan: Plan, clock: Clock) -> Iterator[str]:
     yield from (f'PowerJob has no "{name}"' for name, is_set in ours.items() if is_set)
     if workflow.time_expression_type is TimeExpressionType.CRON and len(workflow.time_expression.split()) < 6:
         yield "PowerJob reads only Quartz cron expressions, of six or seven fields"
+    is_a_job = any(node.standalone for node in workflow.graph.nodes)
+    if workflow.time_expression_type.name in standalone.FREQUENT and not is_a_job:
+        yield f"PowerJob has {workflow.time_expression_type.name} only for jobs"
     if (whole := wrapping.spelt_out(workflow.time_expression)) != workflow.time_expression:
         yield f'PowerJob cuts a cron range that wraps around short; write "{whole}"'
     if workflow.time_expression.strip() and workflow.timezone and not clock.agrees_with(workflow.timezone):

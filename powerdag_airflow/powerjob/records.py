@@ -139,7 +139,7 @@ def fingerprint(kind: Kind, record: Entity) -> str:
 
 
 def schedule_for_airflow(record: Entity) -> Entity:
-    """A schedule that fires here when this record's fires on the server; empty where no cron expression does."""
+    """A schedule that fires here when this record's fires on the server."""
     schedule = standalone.schedule_of(record)
     if schedule.get("timeExpressionType") == "CRON" and "timeExpression" in schedule:
         schedule["timeExpression"] = wrapping.as_powerjob_fires(schedule["timeExpression"])

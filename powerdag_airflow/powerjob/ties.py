@@ -36,7 +36,8 @@ def find(client: Client, conn_id: str, folder: Path, recent: timedelta) -> dict[
             _name(kind, record) for (kind, _), record in own.items() if _is_in_container(record)
         ),
         "Workers that follow the server; point them at `powerdag gateway`": _workers(client),
-        "Started on the server of late; have whoever calls these start their DAGs": _recent_starts(client, own, recent),
+        "Runs that have not ended on the server; keep a worker there until they have": _unfinished(client),
+        "Started on the server of late; point their callers at the gateway": _recent_starts(client, own, recent),
     }
     return {heading: unique for heading, lines in ties.items() if (unique := list(dict.fromkeys(lines)))}
 
@@ -72,6 +73,16 @@ def _workers(client: Client) -> Iterator[str]:
             yield worker["address"] + (", which must change from Akka to HTTP" if on_akka else "")
 
 
+def _unfinished(client: Client) -> Iterator[str]:
+    page = {"index": 0, "pageSize": 100}
+    for status in ("WAITING", "RUNNING"):
+        for run in client.console("/wfInstance/list", page | {"status": status})["data"] or ():
+            yield f"run {run['wfInstanceId']} of workflow {run['workflowId']}"
+    for status in ("WAITING_DISPATCH", "WAITING_WORKER_RECEIVE", "RUNNING"):
+        for run in client.console("/instance/list", {**page, "status": status, "type": "NORMAL"})["data"] or ():
+            yield f"run {run['instanceId']} of job {run['jobId']}"
+
+
 def _recent_starts(client: Client, own: importing.Fetched, recent: timedelta) -> Iterator[str]:
     """The server does not note who started a run. With no schedule on, someone has called."""
     since = f"{datetime.now(timezone(Clock.of(client).offset)) - recent:%Y-%m-%d %H:%M:%S}"
@@ -85,8 +96,5 @@ def _recent_starts(client: Client, own: importing.Fetched, recent: timedelta) ->
             page = client.console("/instance/list", {**newest, "jobId": server_id, "type": "NORMAL"})
         for run in page["data"] or ():
             started = run["actualTriggerTime"]
-            if not started[:1].isdecimal():  # As with a call that asked for a delay.
-                if run["status"] == 1:
-                    yield f"{_name(kind, record)} has a run that waits to start"
-            elif started >= since:
+            if started[:1].isdecimal() and started >= since:  # One that waits to start has no time yet.
                 yield f"{_name(kind, record)}, last at {started}"

@@ -3,7 +3,9 @@
 import json
 import time
 from datetime import datetime
+from itertools import pairwise
 
+import pendulum
 import pytest
 
 from tests.notifications.mocks import Web, serving
@@ -184,3 +186,19 @@ def test_a_schedule_fires_late_slots_and_none_from_a_pause(airflow, web, ticking
     until(lambda: slots()[-1] > back, "the schedule to go on")
     assert len([slot for slot in slots() if down < slot < back]) <= 1
     assert stored in slots()
+
+
+@pytest.mark.thorough
+def test_a_fixed_delay_counts_from_each_runs_end(airflow):
+    schedule = {"timeExpressionType": "FIXED_DELAY", "timeExpression": "2500", "maxWfInstanceNum": 0}
+    airflow.add("delayed", workflow(90, {"jobId": 1}, jobs=[{"id": 1, "processorInfo": "builtins:print"}], **schedule))
+    airflow.wait_for_dag("delayed")
+    airflow.pause("delayed", False)
+
+    def runs():
+        return airflow.api("GET", "/api/v2/dags/delayed/dagRuns", params={"order_by": "id"})["dag_runs"]
+
+    until(lambda: len(runs()) > 2)
+    airflow.pause("delayed")
+    for earlier, later in pairwise(runs()[:3]):
+        assert (pendulum.parse(later["run_after"]) - pendulum.parse(earlier["end_date"])).total_seconds() >= 2.5

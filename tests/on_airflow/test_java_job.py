@@ -1,13 +1,25 @@
 """A Java job under the real scheduler and triggerer."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 
+from powerdag_airflow.powerjob.gateway import remote
 from tests.gateway.rig import TOKEN, Gateway, JavaWorker, build_app, until
 from tests.on_airflow.connections import connection
 
 pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+
+
+@contextmanager
+def java_worker(airflow, folder):
+    with (
+        Gateway(folder) as gateway,
+        connection(airflow, "powerdag_gateway", "http", host="127.0.0.1", port=gateway.port, password=TOKEN),
+        JavaWorker(build_app(folder, "5.1.1"), folder, gateway, "east"),
+    ):
+        yield gateway
 
 
 def workflow(events):
@@ -20,13 +32,8 @@ def workflow(events):
 
 
 def test_only_a_long_job_is_deferred_and_each_task_has_the_workers_log(airflow, tmp_path):
-    class_path = build_app(tmp_path, "5.1.1")
     released, stopped = tmp_path / "released", tmp_path / "stopped"
-    with (
-        Gateway(tmp_path) as gateway,
-        connection(airflow, "powerdag_gateway", "http", host="127.0.0.1", port=gateway.port, password=TOKEN),
-        JavaWorker(class_path, tmp_path, gateway, "east"),
-    ):
+    with java_worker(airflow, tmp_path) as gateway:
         airflow.add("java_released", workflow(released), parse=False)
         echo = workflow("") | {"nodes": [{"nodeId": 2, "jobId": 2, "nodeParams": "inside"}], "edges": []}
         airflow.add("java_fused", echo | {"execution": "fused"}, parse=False)
@@ -55,3 +62,46 @@ def test_only_a_long_job_is_deferred_and_each_task_has_the_workers_log(airflow, 
         assert airflow.wait("java_fused", fused_run)["result"] == "inside"
         (task,) = airflow.task_states("java_fused", fused_run)
         until(lambda: "WARN echo of inside" in airflow.log("java_fused", fused_run, task))
+
+
+@pytest.mark.slow
+def test_a_worker_keeps_a_beat_under_one_run_through_a_failure_an_edit_and_a_pause(airflow, tmp_path):
+    ticks, edited = tmp_path / "ticks", tmp_path / "edited"
+
+    def beating(file):
+        job = {"id": 1, "runOn": "workers", "appName": "shop", "processorInfo": "App$Tick", "jobParams": str(file)}
+        schedule = {"timeExpressionType": "FIXED_RATE", "timeExpression": "200", "maxWfInstanceNum": 0}
+        nodes = [{"nodeId": 1, "jobId": 1, "standalone": True}]
+        return {"jobs": [job | {"instanceRetryNum": 2, "instanceTimeLimit": 9000}], "nodes": nodes, **schedule}
+
+    def beats():
+        found = airflow.api("GET", "/api/v2/dags/java_beat/dagRuns", params={"order_by": "id"})["dag_runs"]
+        return [run["dag_run_id"] for run in found if run["run_type"] == "scheduled"]
+
+    def is_watched(count):
+        return len(runs := beats()) == count and airflow.task_states("java_beat", runs[-1])["node_1"] == "deferred"
+
+    def lines(file):
+        return file.read_text().split() if file.exists() else []
+
+    with java_worker(airflow, tmp_path) as gateway:
+        airflow.add("java_beat", beating(ticks))
+        airflow.wait_for_dag("java_beat")
+        until(gateway.workers)
+        airflow.pause("java_beat", False)
+        until(lambda: is_watched(1) and len(lines(ticks)) > 20)
+        assert airflow.wait("java_beat", airflow.run("java_beat", "by-hand"))["status"] == "SUCCEED"
+
+        ticks.with_suffix(".fail").touch()
+        assert airflow.wait("java_beat", beats()[0])["result"].endswith("a beat failed: 库存不足")
+        until(lambda: is_watched(2))
+        assert sorted(line.split(":")[2] for line in set(lines(ticks))) == ["by-hand", "null"]
+
+        airflow.add("java_beat", beating(edited))
+        until(lambda: is_watched(3) and lines(edited))
+        old = len(lines(ticks))
+        assert airflow.report("java_beat", beats()[1])["status"] == "STOPPED"
+
+        airflow.pause("java_beat")
+        until(lambda: remote.workers(gateway.conn_id)[0].jobs == 0)
+        assert (airflow.state("java_beat", beats()[2]), len(lines(ticks))) == ("failed", old)

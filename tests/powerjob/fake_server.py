@@ -324,19 +324,28 @@ class FakePowerJob:
         )
 
     def do_wfInstance_list(self, body):
-        runs = [run for run in reversed(self.runs.values()) if run["workflowId"] == body["workflowId"]]
-        shown = ("wfInstanceId", "wfInitParams", "actualTriggerTime")
+        runs = [run for run in reversed(self.runs.values()) if _matches(run, body, "workflowId", _RUN_STATUSES)]
+        shown = ("wfInstanceId", "workflowId", "wfInitParams", "actualTriggerTime")
         return _page([{name: str(run[name]) for name in shown} | {"status": run["status"]} for run in runs], body)
 
     def do_instance_list(self, body):
         assert body["type"] == "NORMAL"
-        return _page([each for each in reversed(self.instances.values()) if each["jobId"] == body["jobId"]], body)
+        newest_first = reversed(self.instances.values())
+        return _page([each for each in newest_first if _matches(each, body, "jobId", _INSTANCE_STATUSES)], body)
 
     def do_system_listWorker(self, _):
         return self.workers
 
     def do_validate_timeExpression(self, query):
         return self.fire_times.get(query["timeExpression"], ["a remark in place of times"])
+
+
+_RUN_STATUSES = {"WAITING": 1, "RUNNING": 2}
+_INSTANCE_STATUSES = {"WAITING_DISPATCH": 1, "WAITING_WORKER_RECEIVE": 2, "RUNNING": 3}
+
+
+def _matches(run, query, owner, statuses):
+    return run["status"] == statuses[query["status"]] if "status" in query else run[owner] == query[owner]
 
 
 def _now():

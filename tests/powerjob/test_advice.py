@@ -29,7 +29,7 @@ def test_each_place_warns_of_what_it_cannot_do():
     no_java = {"minCpuCores", "minMemorySpace", "minDiskSpace", "dispatchStrategy", "logConfig"}
     assert warned("server") == set()
     assert warned("server", retryDelay=5) == {"retryDelay"}
-    assert warned("workers") == no_server
+    assert warned("workers") == no_server - {"alarmConfig"}
     assert warned("airflow") == no_server | no_java
     assert "connId" in warned("workers", connId="pj", powerjob={"connId": "pj"})
     assert "jobParams" in warned("workers", jobParams="", powerjob={"paramsOnServer": True})

@@ -176,7 +176,7 @@ def test_a_schedule_that_is_off_in_powerjob_stays_off(app, moved, folder, powerd
     assert "so it stays off" in powerdag("cutover", moved.path)
     assert moved.on() == (False, False)
     folder.edit(moved.name, enable=True)
-    assert "PowerJob fires" not in powerdag("check", folder)
+    powerdag("check", folder)
 
 
 def test_a_saved_reply_whose_move_broke_off_can_be_finished(server, app, folder, powerdag):
@@ -210,12 +210,13 @@ def test_files_that_have_nothing_to_move(app, folder, powerdag):
     assert "no schedule on the server" in powerdag("cutover", folder.path(f"workflow_{workflow}"), "--back", status=2)
 
 
-def test_switching_it_on_by_hand_gets_a_warning_until_it_is_cut_over(moved, folder, powerdag):
+def test_switching_it_on_by_hand_is_refused_until_it_is_cut_over(moved, folder, powerdag):
     folder.edit(moved.name, enable=True)
-    assert "PowerJob fires this schedule too" in powerdag("check", folder)
+    assert "PowerJob would fire this schedule too" in powerdag("check", folder, status=2)
+    folder.edit(moved.name, enable=False)
     powerdag("cutover", moved.path)
     assert moved.on() == (False, True)
-    assert "PowerJob fires" not in powerdag("check", folder)
+    powerdag("check", folder)
 
 
 TWO_NIGHTS = {"timeExpressionType": "CRON", "timeExpression": "0 0 22-2 1-2 1 ? 2099"}

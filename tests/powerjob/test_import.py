@@ -99,22 +99,13 @@ def test_a_field_of_a_newer_server_is_kept_and_reported(server, app, folder, pow
     assert folder.read("job_1")["quota"] == 5
 
 
-@pytest.mark.parametrize(
-    ("kind", "expression", "cron"),
-    [
-        ("FIXED_RATE", "30000", "0/30 * * * * ?"),
-        ("FIXED_RATE", "60000", "0 0/1 * * * ?"),
-        ("FIXED_RATE", "7000", None),
-        ("FIXED_RATE", "1500", None),
-        ("FIXED_DELAY", "30000", None),
-    ],
-)
-def test_a_frequent_job_gets_a_cron_only_where_one_says_the_same(app, folder, powerdag, kind, expression, cron):
-    job = app.job(timeExpressionType=kind, timeExpression=expression, enable=False)
-    printed = powerdag("import", folder, "--job", job)
+@pytest.mark.parametrize("kind", ["FIXED_RATE", "FIXED_DELAY"])
+def test_a_frequent_job_keeps_its_period(app, folder, powerdag, kind):
+    job = app.job(timeExpressionType=kind, timeExpression="1500", enable=False)
+    powerdag("import", folder, "--job", job)
     workflow = folder.read(f"job_{job}_schedule")
-    assert (workflow.get("timeExpression"), workflow["enable"]) == (cron, False)
-    assert f"{kind} {expression}" in printed and f"{kind} {expression}" in workflow["wfDescription"]
+    assert (workflow["timeExpressionType"], workflow["timeExpression"], workflow["enable"]) == (kind, "1500", False)
+    assert "unchanged" in powerdag("export", folder.path(f"job_{job}_schedule"))
 
 
 def test_runs_of_a_fixed_delay_job_never_overlap(app, folder, powerdag):

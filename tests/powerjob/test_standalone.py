@@ -159,7 +159,7 @@ def test_each_job_that_the_console_exported_has_a_dag(folder, powerdag):
     assert {name: (each.time_expression, each.enabled, each.max_wf_instance_num) for name, each in found.items()} == {
         "ping": ("0/30 * * * * ?", True, 0),
         "called": ("", True, 2),
-        "beat": ("0/5 * * * * ?", False, 0),
+        "beat": ("5000", False, 0),
     }
     assert engine.run(catalog.load(ping)).status == "SUCCEED"
     assert "the console can import it" in powerdag("export", ping, status=2)
@@ -169,7 +169,7 @@ def test_each_job_that_the_console_exported_has_a_dag(folder, powerdag):
     ("changes", "message"),
     [
         ({"timezone": None}, "needs the time zone"),
-        ({"timeExpressionType": "FIXED_DELAY", "timeExpression": "5000"}, "cannot have a FIXED_DELAY schedule"),
+        ({"timeExpressionType": "FIXED_DELAY", "timeExpression": "5"}, "a whole number of milliseconds"),
         ({"timeExpression": "0 0 22-2 * * ?"}, '"0 0 22 * * ?"'),
     ],
 )

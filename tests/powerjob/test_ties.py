@@ -25,7 +25,7 @@ def test_each_step_of_a_move_takes_its_tie_away(server, app, folder, powerdag):
     server.workers = []
     assert f"job 1 (called), last at {instance['actualTriggerTime']}" in ties()
     instance |= {"actualTriggerTime": "N/A", "status": 1}
-    assert "waits to start" in ties()
+    assert f"until they have:\n    run {instance['instanceId']} of job 1" in ties()
     instance |= {"actualTriggerTime": "2025-01-01 00:00:00", "status": 5}
     assert "no longer needs the server" in powerdag("ties", folder)
 

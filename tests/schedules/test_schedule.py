@@ -78,7 +78,7 @@ def test_a_daily_interval_keeps_its_beat_however_late_it_is_asked():
             for zone in ("GMT+8", "CST", "Asia", "localtime", "../x", "\0")
         ),
         ({"timeExpression": " "}, 'needs a "timeExpression"'),
-        ({"timeExpressionType": "FIXED_RATE", "timeExpression": 1000}, "cannot have a FIXED_RATE schedule"),
+        ({"timeExpressionType": "FIXED_RATE", "timeExpression": "5s"}, "a whole number of milliseconds"),
         ({"lifeCycle": {"end": 1900000000}}, "write 1900000000000"),
         ({"lifeCycle": {"start": 2 * 10**12, "end": 10**12}}, "start is after"),
         ({"timeExpressionType": 11}, "Invalid JSON"),

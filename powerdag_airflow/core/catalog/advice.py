@@ -15,8 +15,6 @@ def about_workflow(workflow: Workflow) -> list[str]:
         advice.append('"notifyUserIds" names PowerJob users, who are not told of a failure here; add "alarms"')
     if workflow.late_after > 0 and not workflow.alarms:
         advice.append('"lateAfter" tells nobody without "alarms"')
-    if workflow.enabled and workflow.powerjob.get("firesOnServer"):
-        advice.append('"enable" was switched on by hand, so PowerJob fires this schedule too; run `powerdag cutover`')
     if workflow.time_expression.strip() and workflow.time_expression_type in UNSCHEDULED:
         advice.append(
             f'"timeExpression" has no effect while "timeExpressionType" is {workflow.time_expression_type.name}; '
@@ -80,7 +78,8 @@ def _needing_a_server(job: Job) -> list[str]:
         advice.append('"jobParams" held a secret and stayed on the PowerJob server; the job now runs without them')
     if job.conn_id and job.conn_id == job.powerjob.get("connId"):
         advice.append('"connId" still names the PowerJob server, where the job no longer runs; remove it')
-    server_only = {"alarmConfig": bool(job.alarm_config.get("alertThreshold")), "extra": bool(job.extra.strip())}
+    unheard = job.run_on != "workers" and bool(job.alarm_config.get("alertThreshold"))  # A worker's beat uses it.
+    server_only = {"alarmConfig": unheard, "extra": bool(job.extra.strip())}
     return advice + _unused(server_only, "without a PowerJob server")
 
 

@@ -91,6 +91,8 @@ class Planner:
             except BadInput as error:
                 findings.fault(str(error), node)
         plan.measure()
+        if workflow.time_expression and len(plan.steps) == 1:
+            _leave_beat_to_worker(plan, findings)
         _check_fused(plan, findings)
         _check_approvals(plan, findings)
         return plan
@@ -166,6 +168,11 @@ def _check_workflow(workflow: Workflow, findings: Findings) -> None:
     settings = _check_settings(workflow_settings, workflow.airflow, findings, None)
     if settings and (confused := tags_that_mysql_confuses(settings[0].get("tags", ()))):
         findings.warn(confused)
+    if workflow.enabled and workflow.powerjob.get("firesOnServer"):
+        findings.fault(
+            '"enable" was switched on by hand, so PowerJob would fire this schedule too; set it to false and run '
+            '`powerdag cutover`, or remove "firesOnServer" if the schedule is off there'
+        )
     for warning in advice.about_workflow(workflow):
         findings.warn(warning)
     try:
@@ -216,6 +223,16 @@ def _pool(job: Job, node: Node, workflow: Workflow) -> tuple[str, int] | None:
     if "pool" in job.airflow or "pool" in (node.airflow or ()):
         raise BadInput('a task has one pool, so "airflow.pool" cannot stand with "maxInstanceNum" or "pool"; keep one')
     return pool_of(job, workflow.pools)
+
+
+def _leave_beat_to_worker(plan: Plan, findings: Findings) -> None:
+    from powerdag_airflow.core.schedules import beats
+
+    (step,) = plan.steps.values()
+    for warning in beats.warnings(plan.workflow, step):
+        findings.warn(warning)
+    if beats.kept_by_worker(plan.workflow, step):  # Its task lasts for a day, so it must hold no slot of any kind.
+        plan.workflow, step.pool = plan.workflow.model_copy(update={"execution": "tasks"}), None
 
 
 def _check_approvals(plan: Plan, findings: Findings) -> None:

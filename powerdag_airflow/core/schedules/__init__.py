@@ -1,4 +1,4 @@
-"""When a workflow fires: cron expressions and daily time intervals. docs/schedules.md has the rules."""
+"""When a workflow fires: cron, daily time intervals and fixed periods. docs/schedules.md has the rules."""
 
 from powerdag_airflow.core.schedules.schedule import Schedule, schedule_of, zone_named
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.core.model import LifeCycle, TimeExpressionType, Workflow
-from powerdag_airflow.core.schedules import cron_parser, daily, wrapping
+from powerdag_airflow.core.model import LifeCycle, TimeExpressionType, Workflow, standalone
+from powerdag_airflow.core.schedules import cron_parser, daily, fixed, wrapping
 from powerdag_airflow.core.schedules.cron import Cron
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -23,7 +23,7 @@ class Schedule:
     """Plain values, so that it can be stored and made again. Raises BadInput where they are not usable."""
 
     kind: str
-    """CRON or DAILY_TIME_INTERVAL."""
+    """CRON, DAILY_TIME_INTERVAL, FIXED_RATE or FIXED_DELAY."""
     expression: str
     zone: str
     start: int | None = None
@@ -55,16 +55,25 @@ class Schedule:
         shown = (f"{word} {self._local(at):%Y-%m-%d %H:%M:%S}" for word, at in limits if at and 0 < at < _LATEST_TIME)
         return ", ".join([self.summary, *shown])
 
+    @property
+    def life(self) -> tuple[datetime, datetime]:
+        """Its first and last moment."""
+        start, end = self._life()
+        return _EPOCH + min(start, _LATEST_TIME + 1) * _MILLISECOND, _EPOCH + max(end, 0) * _MILLISECOND
+
     def next_after(self, moment: datetime, last: datetime | None = None) -> datetime | None:
         """The first fire time after an aware `moment`, or None if there is none.
 
-        `last` is an earlier fire time, from which a daily time interval goes on counting.
+        `last` is an earlier fire time, from which a daily time interval goes on counting. A fixed delay gets the
+        times that it would have if its runs took no time.
         """
         rule, zone, after = _rule(self.kind, self.expression), zone_named(self.zone), max(_milliseconds(moment), 0)
-        start = max(self.start or 0, 0)
-        end = _LATEST_TIME if self.end is None else min(self.end, _LATEST_TIME)
+        start, end = self._life()
         if max(after, start) > end:
             return None
+        if isinstance(rule, fixed.Period):
+            beat = max(rule.next_after(after, origin=start), start)
+            return self._local(beat) if beat <= end else None
         found = rule.first_from(start, zone) if start else after
         if found is not None and found <= after:
             previous = _milliseconds(last) if last else None
@@ -82,6 +91,9 @@ class Schedule:
         """`moment`, taken to be on the schedule's clock if it has no offset of its own."""
         return moment if moment.tzinfo else moment.replace(tzinfo=zone_named(self.zone))
 
+    def _life(self) -> tuple[int, int]:
+        return max(self.start or 0, 0), _LATEST_TIME if self.end is None else min(self.end, _LATEST_TIME)
+
     def _local(self, at: int) -> datetime:
         local = (_EPOCH + at * _MILLISECOND).astimezone(zone_named(self.zone))
         # A fixed offset: Python compares times of one zone by the wall clock, which is wrong in a repeated hour.
@@ -93,17 +105,13 @@ def schedule_of(workflow: Workflow) -> Schedule | None:
     kind = workflow.time_expression_type
     if kind in (TimeExpressionType.API, TimeExpressionType.WORKFLOW):
         return None
-    if kind in (TimeExpressionType.FIXED_RATE, TimeExpressionType.FIXED_DELAY):
-        raise BadInput(
-            f"a workflow cannot have a {kind.name} schedule; write "
-            '"timeExpressionType": "CRON", "timeExpression": "0/30 * * * * ?" for every 30 seconds, say'
-        )
     if not workflow.time_expression.strip():
         raise BadInput(f'a {kind.name} schedule needs a "timeExpression"')
     if kind is TimeExpressionType.CRON and workflow.app_id is not None:
         _refuse_wrapping(workflow.time_expression)
     life = workflow.life_cycle or LifeCycle()
-    return Schedule(kind.name, workflow.time_expression, workflow.timezone.strip(), life.start, life.end)
+    zone = workflow.timezone.strip() or ("UTC" if kind.name in standalone.FREQUENT else "")  # No clock moves a period.
+    return Schedule(kind.name, workflow.time_expression, zone, life.start, life.end)
 
 
 def _refuse_wrapping(expression: str) -> None:
@@ -118,7 +126,9 @@ def _refuse_wrapping(expression: str) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _rule(kind: str, expression: str) -> Cron | daily.DailyInterval:
+def _rule(kind: str, expression: str) -> Cron | daily.DailyInterval | fixed.Period:
+    if kind in standalone.FREQUENT:
+        return fixed.parse(kind, expression)
     return cron_parser.parse(expression) if kind == "CRON" else daily.parse(expression)
 
 

@@ -41,6 +41,8 @@ def translate(plan: Plan, file: str = "") -> DAG:
         "is_paused_upon_creation": None if timetable and not workflow.start_on else False,
         "auto_register": False,
     }
+    if getattr(timetable, "beat", ""):  # The run that watches the beat must leave room for one by hand.
+        settings["max_active_runs"] += 1
     if workflow.late_after > 0:
         settings["deadline"] = _deadline(timedelta(milliseconds=workflow.late_after))
     if "doc_md" in given:
@@ -79,8 +81,13 @@ def _with_assets(timetable: Any, workflow: Workflow) -> Any:
 def _timetable(plan: Plan) -> Any:
     if plan.workflow.time_expression_type is TimeExpressionType.API or not plan.workflow.enabled:
         return None
-    from powerdag_airflow.core.schedules import schedule_of
+    from powerdag_airflow.core.schedules import beats, schedule_of
+    from powerdag_airflow.timetables.back_to_back import BackToBackTimetable
     from powerdag_airflow.timetables.powerjob import PowerJobTimetable
 
-    schedule = schedule_of(plan.workflow)
+    schedule, step = schedule_of(plan.workflow), plan.steps[plan.graph.order[0]]
+    if schedule and beats.kept_by_worker(plan.workflow, step):
+        return BackToBackTimetable(schedule, plan.dag_id, beats.definition(step))
+    if schedule and schedule.kind == "FIXED_DELAY":
+        return BackToBackTimetable(schedule, plan.dag_id)
     return schedule and PowerJobTimetable(schedule, plan.dag_id)
