@@ -8,13 +8,12 @@ import os
 import secrets
 import shutil
 import subprocess
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 import pymysql
 
 from tests.airflow_stack import free_port
+from tests.database_server import DatabaseServer
 from tests.programs import needs
 from tests.waiting import until
 
@@ -25,9 +24,7 @@ def _has_mysql_8(folder):
     return program and " Ver 8." in subprocess.run([program, "--version"], capture_output=True, text=True).stdout
 
 
-class MySQL:
-    host = "127.0.0.1"
-    user = "tester"
+class MySQL(DatabaseServer):
     database = "tests"
 
     def __init__(self, **settings):
@@ -42,23 +39,6 @@ class MySQL:
         """For SQLAlchemy, which would otherwise look for a driver that needs a compiler."""
         return f"mysql+pymysql://{self.user}:{self.password}@{self.host}:{self.port}/{self.database}"
 
-    def __enter__(self):
-        # Not under pytest's own temporary folder, whose path can be too long for a socket.
-        self._folder = Path(tempfile.mkdtemp(prefix="powerdag-mysql-"))
-        try:
-            self._create()
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *error):
-        try:
-            self.stop("immediate")
-        finally:
-            shutil.rmtree(self._folder)
-
     def start(self):
         self._process = self._launch(port=self.port, socket=self._folder / "socket", **self._settings)
         until(self._answers, "MySQL to start")
@@ -68,11 +48,6 @@ class MySQL:
         if self._process:
             self._process.kill() if mode == "immediate" else self._process.terminate()
             self._process.wait()
-
-    def restart(self, mode="fast"):
-        """Drop every connection, and come back on the same port with the same data."""
-        self.stop(mode)
-        self.start()
 
     def query(self, sql):
         """Run and commit one statement, and return its rows."""

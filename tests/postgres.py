@@ -7,13 +7,12 @@ with Postgres() as server:
 import os
 import pwd
 import secrets
-import shutil
 import subprocess
-import tempfile
 from glob import glob
 from pathlib import Path
 
 from tests.airflow_stack import free_port
+from tests.database_server import DatabaseServer
 from tests.programs import needs
 
 
@@ -23,9 +22,7 @@ def _programs():
     return Path(needs("initdb", "pg_ctl", path=os.pathsep.join(folders))).resolve().parent
 
 
-class Postgres:
-    host = "127.0.0.1"
-    user = "tester"
+class Postgres(DatabaseServer):
     database = "postgres"
 
     def __init__(self, **settings):
@@ -42,23 +39,6 @@ class Postgres:
         """For an Airflow connection, SQLAlchemy and psql alike."""
         return f"postgresql://{self.user}:{self.password}@{self.host}:{self.port}/{self.database}"
 
-    def __enter__(self):
-        # Not under pytest's own temporary folder, which only its owner may enter.
-        self._folder = Path(tempfile.mkdtemp(prefix="powerdag-postgres-"))
-        try:
-            self._create()
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *error):
-        try:
-            self.stop("immediate")
-        finally:
-            shutil.rmtree(self._folder)
-
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--pgdata=data", "--log=log")
 
@@ -66,11 +46,6 @@ class Postgres:
         """With "immediate", the server stops as in a crash."""
         if (self._folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "--wait", "--pgdata=data", f"--mode={mode}")
-
-    def restart(self, mode="fast"):
-        """Drop every connection, and come back on the same port with the same data."""
-        self.stop(mode)
-        self.start()
 
     def query(self, sql):
         """Run and commit SQL, and return its rows."""
