@@ -10,7 +10,6 @@ from airflow.utils.session import create_session
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import BadInput, NotFound
 from powerdag_airflow.core.model.settings import TAG
 from powerdag_airflow.core.report import Report, Status
@@ -19,8 +18,8 @@ from powerdag_airflow.internals import dags
 from powerdag_airflow.internals.database import DatabaseStore
 from powerdag_airflow.runs import ending, operating
 from powerdag_airflow.runs.outline import Outline
-from powerdag_airflow.runs.reports import report_of, shown
-from powerdag_airflow.runs.store import RunStore
+from powerdag_airflow.runs.reports import report_of
+from powerdag_airflow.runs.whole_report import whole_report
 
 _STATES = {
     Status.WAITING: ["queued"],
@@ -120,24 +119,7 @@ def _latest_outline(session: Session, dag_id: str) -> Outline:
 def report(dag_id: str, run_id: str) -> Report:
     """With the reports of its children, at any depth."""
     with _opened(dag_id, run_id) as store:
-        return _with_children(store, 0)
-
-
-def _with_children(store: RunStore, depth: int) -> Report:
-    run = ending.reading(store)
-    found = shown(run, report_of(run, with_items=True))
-    nodes = list(found.nodes.values())
-    for node in nodes:
-        if node.child and node.child.for_each:
-            nodes += node.child.nodes.values()
-        elif node.child and node.child.run_id and depth < limits.WORKFLOW_NESTING:
-            child = store.other(node.child.dag_id, node.child.run_id)
-            try:
-                node.child = _with_children(child, depth + 1) if child else None
-            except BadInput:  # An ordinary DAG, called from a hand-written one.
-                node.child = None
-            found.sealed = found.sealed or (node.child.sealed if node.child else "")
-    return found
+        return whole_report(store)
 
 
 def reports(

@@ -17,8 +17,8 @@ from powerdag_airflow.core.errors import JobFailed, PowerDagError
 from powerdag_airflow.parsing.translator import translate
 from powerdag_airflow.runs import announcing, ending, messages, operating, service
 from powerdag_airflow.runs.outline import item_key, split_key
-from powerdag_airflow.runs.reports import report_of, shown
 from powerdag_airflow.runs.store import ENDED
+from powerdag_airflow.runs.whole_report import whole_report
 from tests.runs.memory_store import MemoryStore, Task
 
 REQUEST = TypeAdapter(messages.Request)
@@ -151,16 +151,7 @@ class SimulatedAirflow:
 
     stop, retry, mark_success = map(staticmethod, (operating.stop, operating.retry, operating.mark_success))
 
-    def report(self, run):
-        stored = ending.reading(run)
-        report = shown(stored, report_of(stored, with_items=True))
-        nodes = list(report.nodes.values())
-        for node in nodes:
-            if node.child and node.child.for_each:
-                nodes += node.child.nodes.values()
-            elif node.child and node.child.run_id:
-                node.child = self.report(self.runs[node.child.dag_id, node.child.run_id])
-        return report
+    report = staticmethod(whole_report)
 
     # What Airflow does.
 
