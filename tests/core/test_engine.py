@@ -1,6 +1,7 @@
 """The in-process engine, through the builder. Events and barriers prove what runs at once; nothing is timed."""
 
 import asyncio
+import gc
 import os
 import subprocess
 import threading
@@ -271,3 +272,16 @@ def test_a_long_chain_needs_no_recursion():
     for _ in range(20_000):
         last = flow.job(nothing, after=last)
     assert flow.run().status is Status.SUCCEED
+
+
+def test_a_wide_fan_does_not_keep_the_cycle_collector_busy():
+    flow, collections = Flow(), []
+    for _ in range(5000):
+        flow.job(lambda ctx: None)
+    flow.plan()
+    gc.callbacks.append(lambda phase, _: phase == "start" and collections.append(None))
+    try:
+        assert flow.run().status is Status.SUCCEED
+    finally:
+        gc.callbacks.pop()
+    assert len(collections) < 10 and gc.isenabled()

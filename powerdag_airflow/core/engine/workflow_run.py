@@ -13,6 +13,7 @@ from powerdag_airflow.core.engine.job_attempt import JobAttempt
 from powerdag_airflow.core.engine.timers import Timer
 from powerdag_airflow.core.errors import BadInput, JobFailed, JobSkipped
 from powerdag_airflow.core.fire_time import FireTime
+from powerdag_airflow.core.memory import bulk_allocation
 from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import (
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from powerdag_airflow.core.engine.execution import Execution
 
 WAITING, RUNNING, SUCCEED, FAILED = Status.WAITING, Status.RUNNING, Status.SUCCEED, Status.FAILED
+MANY = 500
+"""More attempts than this, made at once, would have the cycle collector walk the whole program's objects."""
 
 
 class WorkflowRun:
@@ -86,15 +89,23 @@ class WorkflowRun:
                 held_back = [step.id for step in starting if self._is_held_back(step.id)] + self._drop_queued()
                 starting = [step for step in starting if not self._is_held_back(step.id)]
                 queue = [ready for node_id in held_back for ready in self._progress.blocked(node_id)]
-            for step in starting:
-                if step.is_job:
-                    self._start_job(step, 1)
-                elif not self._start_inner(step):
-                    queue.append(step.id)
+            if len(starting) > MANY:
+                with bulk_allocation():
+                    self._start_all(starting, queue)
+            else:
+                self._start_all(starting, queue)
             if not queue:
                 break
         if not self._active:
             self._finish()
+
+    def _start_all(self, steps: list[Step], failed: list[int]) -> None:
+        """Adds those that fail at once to `failed`."""
+        for step in steps:
+            if step.is_job:
+                self._start_job(step, 1)
+            elif not self._start_inner(step):
+                failed.append(step.id)
 
     def _settle(self, queue: list[int], now: float) -> list[Step]:
         """Settles the nodes that take no time, and returns the rest. So a failed decision holds back its siblings."""

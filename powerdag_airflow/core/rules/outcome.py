@@ -9,6 +9,7 @@ from typing import Any
 from powerdag_airflow.core import sealing
 from powerdag_airflow.core.errors import BadInput, NotFound
 from powerdag_airflow.core.fire_time import FireTime
+from powerdag_airflow.core.memory import bulk_allocation
 from powerdag_airflow.core.model import Node, NodeType
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import edits, handlers, params, records
@@ -20,6 +21,7 @@ _UNFINISHED = (Status.WAITING, Status.RUNNING)
 _WAITING, _FAILED, _CANCELED, _DECISION = Status.WAITING, Status.FAILED, Status.CANCELED, NodeType.DECISION
 
 
+@bulk_allocation()
 def new_report(plan: Plan, context: dict[str, str], run_key: str = "") -> Report:
     definitions = plan.definitions
     nodes = {
