@@ -59,6 +59,15 @@ def variable(ctx):
     return Variable.get(ctx.job_params)
 
 
+def variables_later(ctx):
+    from airflow.sdk import Variable
+
+    Path(ctx.job_params, "started").touch()
+    while not Path(ctx.job_params, "gate").exists():
+        time.sleep(0.02)
+    return [Variable.get(name, "default") for name in ("schema", "no_such_variable")]
+
+
 async def act_async(ctx):
     await asyncio.sleep(0)
     return act(ctx)

@@ -1,0 +1,66 @@
+"""Where Airflow, left to itself, would give a wrong result. The logic has quick tests; these are the seams."""
+
+import pytest
+
+from tests.builders import JOBS, job, runs, workflow
+from tests.provider_operators import operator
+from tests.waiting import until
+
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
+
+YEARLY = {"timeExpressionType": "CRON", "timeExpression": "0 0 0 1 1 ?", "timezone": "UTC"}
+
+
+def test_a_backfill_waits_for_a_run_that_holds_the_one_place_and_unpauses_are_noted(airflow, tmp_path):
+    def states():
+        return sorted(run["state"] for run in airflow.api("GET", "/api/v2/dags/yearly/dagRuns")["dag_runs"])
+
+    def unpauses():
+        query = {"dag_id": "yearly", "event": "powerdag_unpaused"}
+        return airflow.api("GET", "/api/v2/eventLogs", params=query)["total_entries"]
+
+    airflow.add("yearly", workflow([job(1, journal=tmp_path / "runs", until=tmp_path / "gate")], **YEARLY))
+    airflow.wait_for_dag("yearly")
+    airflow.api("PATCH", "/api/v2/dags", params={"dag_id_pattern": "year%"}, json={"is_paused": False})
+    assert unpauses() == 1
+    airflow.run("yearly")
+    until((tmp_path / "runs").exists, "the first run")
+    airflow.pause("yearly")
+    years = {"dag_id": "yearly", "from_date": "2020-01-01T00:00:00Z", "to_date": "2021-01-01T00:00:00Z"}
+    until(lambda: airflow.http.post("/api/v2/backfills", json=years).is_success, "a backfill", 30, 1)
+    airflow.cli("dags", "unpause", "year.*", "--treat-dag-id-as-regex", "--yes")
+    assert unpauses() == 2
+    airflow.add("other", workflow([job(1)]))
+    airflow.wait("other", airflow.run("other"))  # So the scheduler has had its chance.
+    assert states() == ["queued", "queued", "running"]
+    (tmp_path / "gate").touch()
+    until(lambda: states() == ["success"] * 3, states, 90)
+    assert len(runs(tmp_path / "runs")) == 3
+
+
+def test_a_hosted_operator_pulls_a_long_result_and_has_a_link(airflow):
+    conf = {"initParams": "{{ ti.xcom_pull('node_1') | length }}"}
+    trigger = operator(2, "TriggerDagRunOperator", trigger_dag_id="called", trigger_run_id="one", conf=conf)
+    airflow.add("called", workflow([job(1)]), parse=False)
+    airflow.add("calling", workflow([job(1, result="长" * 40_000), {"nodeId": 2, "jobId": 2}], jobs=[*JOBS, trigger]))
+    run = "calling", airflow.run("calling")
+    assert airflow.wait(*run)["status"] == "SUCCEED"
+    assert airflow.wait("called", "one")["context"] == {"initParams": "40000"}
+    links = airflow.api("GET", f"{airflow.run_url(*run)}/taskInstances/node_2/links")["extra_links"]
+    assert links["Operator link"].endswith("/dags/called/runs/one")
+
+
+def test_a_variable_that_is_read_during_an_outage_is_waited_for(airflow, tmp_path):
+    airflow.api("POST", "/api/v2/variables", json={"key": "schema", "value": "prod"})
+    jobs = [{"id": 1, "processorInfo": "sample_jobs:variables_later", "jobParams": str(tmp_path)}]
+    airflow.add("reading", workflow([{"nodeId": 1, "jobId": 1}], jobs=jobs))
+    run = "reading", airflow.run("reading")
+    until((tmp_path / "started").exists, "the job to start")
+    airflow.kill("api-server")
+    try:
+        (tmp_path / "gate").touch()
+        until(lambda: "waiting for it" in airflow.log(*run, "node_1"), "the look-up to fail", 60)
+    finally:
+        airflow.start("api-server")
+        airflow.wait_for_api()
+    assert airflow.wait(*run)["result"] == ["prod", "default"]
