@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from powerdag_airflow.cli.output import plain
-from powerdag_airflow.core import masking
+from powerdag_airflow.core import masking, work
 from powerdag_airflow.core.model import compact
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.timeline import analyse
@@ -44,11 +44,11 @@ def _rows(report: Report, critical: set[int], depth: int) -> Iterator[tuple[str,
 
 
 def _line(label: str, on_path: bool, node: NodeReport, start: float, span: float) -> str:
-    bar = took = ""
-    if node.start is not None:
-        end = node.end or start + span
-        first, last = (min(max(int((moment - start) / span * AXIS), 0), AXIS - 1) for moment in (node.start, end))
-        bar, took = " " * first + ("#" if on_path else "=") * (last - first + 1), f"{end - node.start:.2f} s"
+    periods = work.of_all_attempts(node, start + span)
+    bar, took = "", f"{work.length(periods):.2f} s" if periods else ""
+    for period in periods:
+        first, last = (min(max(int((moment - start) / span * AXIS), 0), AXIS - 1) for moment in period)
+        bar = bar.ljust(first).ljust(last + 1, "#" if on_path else "=")
     label = _fit(label, NAME)
     note = node.message if node.result is None else compact(node.result)
     row = f"{'*' if on_path else ' '} {label}{' ' * (NAME - _width(label))} {node.status:<8} |{bar:<{AXIS}}| {took:>8}"

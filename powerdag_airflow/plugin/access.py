@@ -21,6 +21,7 @@ class Right(NamedTuple):
 VIEW = Right("view the runs of", (("GET", Entity.RUN), ("GET", Entity.TASK_INSTANCE), ("GET", Entity.XCOM)))
 START = Right("start", (("POST", Entity.RUN),))
 OPERATE = Right("change the runs of", (("PUT", Entity.RUN), ("PUT", Entity.TASK_INSTANCE)))
+ANSWER = Right("answer the approvals of", (("PUT", Entity.HITL_DETAIL),))
 EDIT = Right("edit", (("PUT", None), ("GET", Entity.CODE)))
 
 EVERY_DAG = None
@@ -64,6 +65,9 @@ class Visitor:
     def require_folder(self, path: Path) -> None:
         if not self.may_edit_at(path):
             raise HTTPException(403, f"you may not edit {path.name}, which is in another team's folder")
+
+    def may_read_connection(self, conn_id: str) -> bool:
+        return permissions.may_read_connection(self._user, conn_id)
 
     def listed_dags(self) -> set[str]:
         return permissions.listed_dags(self._user)

@@ -1,17 +1,22 @@
 """What a visitor is shown of a run: only the child DAGs that they may view, and one level of nesting at a time."""
 
 from dataclasses import replace
+from itertools import islice
+from time import time
 from typing import Any
 
 from powerdag_airflow.core import timeline
-from powerdag_airflow.core.errors import NotFound
-from powerdag_airflow.core.report import NodeReport, Report
+from powerdag_airflow.core.report import Report
 from powerdag_airflow.core.rules import context
 from powerdag_airflow.internals import control
-from powerdag_airflow.plugin.access import VIEW, Visitor
-from powerdag_airflow.runs import outline as outlines
+from powerdag_airflow.plugin import lanes
+from powerdag_airflow.plugin.access import ANSWER, VIEW, Visitor
+from powerdag_airflow.plugin.levels import Level
+from powerdag_airflow.runs.outline import edges_of
 
 Outline = dict[str, Any]
+
+MOST_ASKING = 10
 
 
 def visible_report(report: Report, visitor: Visitor) -> Report:
@@ -33,73 +38,34 @@ def visible_outline(outline: Outline, visitor: Visitor) -> Outline:
     return without_alarms | {"nodes": [visible(node) for node in outline["nodes"]]}
 
 
-def node_of(report: Report, node_id: int) -> NodeReport:
-    if node_id not in report.nodes:
-        raise NotFound(f"this run of {report.dag_id} has no node {node_id}")
-    return report.nodes[node_id]
-
-
-def descend(report: Report, path: list[int]) -> list[Report]:
-    """The run, then the child of each nested node on the path."""
-    reports = [report]
-    for node_id in path:
-        child = node_of(reports[-1], node_id).child
-        if child is None:
-            raise NotFound(f"node {node_id} of {reports[-1].dag_id} has no child run that you may view")
-        reports.append(child)
-    return reports
-
-
-def _walk(top: Report, path: list[int]) -> tuple[Report, Outline, list[str | None], dict[str, Any]]:
-    """The report and outline at the end of `path`, the names on the way there, and where its logs are."""
-    report, outline, trail = top, control.outline(top.dag_id, top.run_id), []
-    # A child that ran inside its parent's task wrote to that task's log.
-    logs: dict[str, Any] = {"dagId": top.dag_id, "runId": top.run_id, "taskId": None, "above": []}
-    for node_id, report in zip(path, descend(top, path)[1:], strict=True):
-        node: dict[str, Any] = next((each for each in outline["nodes"] if each["id"] == str(node_id)), {})
-        trail.append(node.get("name"))
-        if report.run_id:
-            outline = control.outline(report.dag_id, report.run_id)
-            logs = {"dagId": report.dag_id, "runId": report.run_id, "taskId": None, "above": []}
-        elif node and (inner := outlines.Outline(outline).inside(node_id, report)):
-            fused = outline.get("execution") == "fused"
-            if logs.get("mapped") and not fused:
-                logs = {**logs, "mapped": False, "mapIndex": node_id}
-            if report.for_each and not fused:  # Each item has a task instance, and a log, of its own.
-                logs = {**logs, "mapped": True}
-            else:
-                above = [*logs["above"], str(node_id)] if fused else []
-                logs = {**logs, "taskId": logs["taskId"] or node["taskId"], "above": above}
-            outline = inner.data
-        else:
-            raise NotFound(f"the workflow has changed since this run, and no longer describes node {node_id}'s child")
-    return report, outline, trail, logs
-
-
 def node_view(top: Report, path: list[int]) -> dict[str, Any]:
-    report, outline, _, _ = _walk(top, path[:-1])
-    node = node_of(report, path[-1])
-    seen = (
-        context.seen_by(outlines.Outline(outline).graph, report, path[-1], node.attempts[-1])
-        if node.start and node.attempts
-        else None
-    )
-    alone = replace(report, nodes={path[-1]: node}, context=seen or {}).to_json()
-    return {**alone["nodes"][str(path[-1])], "contextSeen": None if seen is None else alone["context"]}
+    level, node_id = Level.of(top, control.outline).at(path[:-1]), path[-1]
+    node = level.node(node_id)
+    has_run = node.start and node.attempts
+    seen = context.seen_by(level.outline.graph, level.report, node_id, node.attempts[-1]) if has_run else None
+    alone = replace(level.report, nodes={node_id: node}, context=seen or {}).to_json()
+    return {**alone["nodes"][str(node_id)], "contextSeen": None if seen is None else alone["context"]}
 
 
 def run_view(top: Report, path: list[int], visitor: Visitor) -> dict[str, Any]:
     """All that the run page draws of the run, or the child, at the end of `path`."""
-    report, outline, trail, logs = _walk(top, path)
-    critical_path, slack = timeline.analyse(outlines.edges_of(outline), report)
+    level = Level.of(top, control.outline).at(path)
+    report = level.report
+    critical_path, slack = timeline.analyse(edges_of(level.outline.data), report)
     return {
         "topStatus": top.status,
-        "trail": trail,
-        "logs": logs,
-        "outline": visible_outline(outline, visitor),
+        "trail": level.trail,
+        "logs": level.logs,
+        "outline": visible_outline(level.outline.data, visitor),
         "report": _one_level(report).to_json() | {"failedNode": _text(report.failed_node)},
         "criticalPath": [str(node_id) for node_id in critical_path],
         "slack": slack,
+        "timeline": lanes.timeline(report, level.outline, time()),
+        "asking": [
+            {"path": ".".join(map(str, each.path)), "node": str(node_id), "name": each.node(node_id).name}
+            for each, node_id in islice(level.asking(), MOST_ASKING)
+        ],
+        "mayAnswer": visitor.may(ANSWER, level.logs["dagId"]),
     }
 
 

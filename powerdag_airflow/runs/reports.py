@@ -3,8 +3,9 @@
 import json
 from copy import copy
 from dataclasses import replace
+from time import time
 
-from powerdag_airflow.core import sealing
+from powerdag_airflow.core import sealing, work
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import context, items, outcome
 from powerdag_airflow.core.rules.progress import STOPPED
@@ -37,10 +38,22 @@ def report_of(run: StoredRun, *, with_items: bool = False) -> Report:
         facts.expected_start,
         facts.end,
     )
-    starts = [node.start for node in report.nodes.values()] + [facts.start]
-    report.start = min(filter(None, starts), default=None)  # A retry resets the run's own start.
+    report.start = min(filter(None, [*run.starts, *map(_first_start, report.nodes.values())]), default=None)
+    report.restarts = _restarts(run, report.start)
     _conclude(report, run, reason)
     return report
+
+
+def _first_start(node: NodeReport) -> float | None:
+    """A retry in place resets the node's own."""
+    return next((attempt.start for attempt in work.attempts_of(node)), None)
+
+
+def _restarts(run: StoredRun, start: float | None) -> tuple[float, ...]:
+    """A run that is queued again is about to have one."""
+    if not (start and run.facts.clear_number):
+        return ()
+    return (*(each for each in run.starts if each > start), *([time()] if run.facts.state == "queued" else []))
 
 
 def _node(run: StoredRun, key: str) -> NodeReport:
@@ -68,7 +81,8 @@ def _items(run: StoredRun, node_id: int) -> Report | None:
     report = items.new_report(run.facts.dag_id, name, listing.expression, [run.items[key].item for key in keys])
     for index, key in enumerate(keys):
         report.nodes[index] = replace(_node(run, key), name=report.nodes[index].name)
-    report.status, report.start, report.end, report.run_key = node.status, node.start, node.end, ""
+    report.status, report.end, report.run_key = node.status, node.end, ""
+    report.start = next((attempt.start for attempt in node.attempts if not attempt.withdrawn), node.start)
     return report
 
 
