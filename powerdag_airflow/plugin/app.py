@@ -2,14 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from powerdag_airflow.core.errors import BadInput, NotFound, PowerDagError
-from powerdag_airflow.plugin import dag_routes, editor_routes, run_routes
+from powerdag_airflow.plugin import dag_routes, editor_routes, login, run_routes, worker_routes
 from powerdag_airflow.plugin.access import Visitor, refuse_cross_site
 from powerdag_airflow.plugin.storage import Conflict
 
@@ -17,6 +16,7 @@ _STATUS = {NotFound: 404, Conflict: 409, BadInput: 400, PowerDagError: 500}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'self'",
     "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
 }
 
 _files = StaticFiles(directory=Path(__file__).with_name("static"), check_dir=False)
@@ -38,10 +38,11 @@ async def asset(name: str, request: Request) -> Response:
 def create_app() -> FastAPI:
     app = FastAPI(openapi_url=None, dependencies=[Depends(Visitor), Depends(refuse_cross_site)])
     app.include_router(_pages)
-    for routes in (dag_routes, run_routes, editor_routes):
+    for routes in (dag_routes, run_routes, worker_routes, editor_routes):
         app.include_router(routes.router, prefix="/api")
     app.exception_handler(PowerDagError)(_explain)
-    app.exception_handler(401)(_ask_to_log_in)
+    for status in (401, 403):
+        app.exception_handler(status)(login.refusal)
     app.middleware("http")(_add_headers)
     return app
 
@@ -51,14 +52,8 @@ def _explain(request: Request, error: PowerDagError) -> Response:
     return JSONResponse({"detail": str(error)}, status)
 
 
-def _ask_to_log_in(request: Request, error: HTTPException) -> Response:
-    if request.url.path.endswith("/powerdag/") and "text/html" in request.headers.get("accept", ""):
-        return RedirectResponse("../api/v2/auth/login?" + urlencode({"next": str(request.url)}))
-    return JSONResponse({"detail": error.detail}, 401)
-
-
 async def _add_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     response = await answer(request)
-    response.headers.update(_HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
     return response
