@@ -1,9 +1,17 @@
 /** Calls to our routes and to Airflow's. docs/rest-api.md describes ours. */
+import type { QueryFunctionContext } from "@tanstack/react-query";
 import { isSafeNumber, LosslessNumber, parse } from "lossless-json";
+
+import { i18next } from "./i18n";
+import type { Task } from "./types";
+
+export const LOGGED_OUT = 401;
+const REFRESH_PATIENCE_MS = 20_000;
 
 export class ApiError extends Error {
   constructor(
     message: string,
+    /** 0 if there was no answer. */
     readonly status: number,
   ) {
     super(message);
@@ -18,19 +26,19 @@ function parseReply(text: string): unknown {
   );
 }
 
-export async function call<Reply>(url: string, method = "GET", body?: BodyInit): Promise<Reply> {
+export async function call<Reply>(url: string, method = "GET", body?: BodyInit, signal?: AbortSignal): Promise<Reply> {
   const headers = { Accept: "application/json", "Content-Type": "application/json", "X-Powerdag": "1" };
-  const response = await fetch(url, { method, body, headers });
-  const text = await response.text();
+  const unanswered = () => Promise.reject(new ApiError(i18next.t("noAnswer"), 0));
+  const response = await fetch(url, { method, body, headers, signal }).catch(unanswered);
+  const text = await response.text().catch(unanswered);
   const isJson = text !== "" && response.headers.get("Content-Type")?.includes("json");
   const reply = isJson ? parseReply(text) : undefined;
   if (response.ok) return reply as Reply;
+  const { status } = response;
   const detail = (reply as { detail?: unknown } | undefined)?.detail;
-  const message = typeof detail === "string" ? detail : `Airflow answered ${response.status} ${response.statusText}`;
-  throw new ApiError(
-    response.status === 401 ? "You are logged out. Reload the page to log in." : message,
-    response.status,
-  );
+  // After a logout, Airflow refuses the token with a 403.
+  if (status === LOGGED_OUT || detail === "Invalid JWT token") throw new ApiError(i18next.t("loggedOut"), LOGGED_OUT);
+  throw new ApiError(typeof detail === "string" ? detail : i18next.t("answered", { status }), status);
 }
 
 const part = encodeURIComponent;
@@ -38,8 +46,14 @@ const part = encodeURIComponent;
 export const dagUrl = (dagId: string) => `api/dags/${part(dagId)}`;
 export const runUrl = (dagId: string, runId: string) => `${dagUrl(dagId)}/runs/${part(runId)}`;
 export const airflowDagUrl = (dagId: string) => `../api/v2/dags/${part(dagId)}`;
-export const airflowTaskUrl = (dagId: string, runId: string, taskId: string) =>
+export const airflowTaskUrl = ({ dagId, runId, taskId }: Task) =>
   `${airflowDagUrl(dagId)}/dagRuns/${part(runId)}/taskInstances/${part(taskId)}`;
 
-/** Options for `useQuery`. */
-export const get = <Reply>(url: string) => ({ queryKey: [url], queryFn: () => call<Reply>(url) });
+/** Options for `useQuery`. A refresh that hangs has to fail, or old data would pass for new. */
+export const get = <Reply>(url: string) => ({
+  queryKey: [url],
+  queryFn({ client }: QueryFunctionContext) {
+    const patience = client.getQueryData([url]) ? AbortSignal.timeout(REFRESH_PATIENCE_MS) : undefined;
+    return call<Reply>(url, "GET", undefined, patience);
+  },
+});

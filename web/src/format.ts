@@ -1,16 +1,18 @@
 import { stringify } from "lossless-json";
 
+import { i18next } from "./i18n";
+
 export const NONE = "–";
 
 type Time = string | null | undefined;
 
 export function duration(seconds: number | null | undefined): string {
   if (seconds == null) return NONE;
-  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
-  if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
+  if (seconds < 0.9995) return i18next.t("duration.ms", { ms: Math.round(seconds * 1000) });
+  if (seconds < 59.95) return i18next.t("duration.s", { s: seconds.toFixed(1) });
   const whole = Math.round(seconds);
-  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
-  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+  if (whole < 3600) return i18next.t("duration.min", { min: Math.floor(whole / 60), s: whole % 60 });
+  return i18next.t("duration.h", { h: Math.floor(whole / 3600), min: Math.floor((whole % 3600) / 60) });
 }
 
 export function between(start: Time, end: Time): number | undefined {

@@ -2,6 +2,8 @@ import "@xyflow/react/dist/style.css";
 import "./styles/base.css";
 import "./styles/graph.css";
 import "./styles/plots.css";
+import "./styles/run.css";
+import "./styles/phone.css";
 
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
@@ -12,11 +14,14 @@ import { WorkflowList } from "./dags/WorkflowList";
 import { EditorPage } from "./editor/EditorPage";
 import { useRoute } from "./navigation";
 import { followAirflow } from "./preferences";
+import { Staleness } from "./ui/Staleness";
+import { WorkersPage } from "./workers/WorkersPage";
 
 function App() {
   const route = useRoute();
   if (route.page === "editor") return <EditorPage key={`${route.file}/${route.dagId}`} {...route} />;
-  return "dagId" in route ? <DagPage key={route.dagId} route={route} /> : <WorkflowList />;
+  if (route.page === "workers") return <WorkersPage route={route} />;
+  return route.page === "list" ? <WorkflowList route={route} /> : <DagPage key={route.dagId} route={route} />;
 }
 
 // Airflow may be on a network with no internet, which the browser reports as being offline.
@@ -28,6 +33,7 @@ followAirflow(() =>
   root.render(
     <StrictMode>
       <QueryClientProvider client={client}>
+        <Staleness />
         <App />
       </QueryClientProvider>
     </StrictMode>,

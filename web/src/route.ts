@@ -6,7 +6,9 @@ type Options<Name extends string> = { [name in Name]?: string };
 export type ListRoute = { page: "list" } & Options<"search" | "offset">;
 export type EditorRoute = { page: "editor"; dagId?: string } & Options<"file">;
 export type WorkersRoute = { page: "workers" } & Options<"connection">;
-export type RunRoute = { page: "run"; dagId: string; runId?: string } & Options<"path" | "view" | "node" | "tab">;
+export type RunRoute = { page: "run"; dagId: string; runId?: string } & Options<
+  "path" | "view" | "offset" | "node" | "tab"
+>;
 /** `run` is the one that the reader came from. */
 export type HistoryRoute = { page: "history"; dagId: string } & Options<"status" | "from" | "to" | "limit" | "run">;
 export type DagRoute = RunRoute | HistoryRoute;
@@ -30,6 +32,10 @@ function stepsTo(route: Route): string[] {
       return ["dags", route.dagId, ...(route.runId ? ["runs", route.runId] : [])];
   }
 }
+
+/** An address is typed by anyone, so a value that is not among the choices means the first. */
+export const oneOf = <Choice extends string>(choices: readonly [Choice, ...Choice[]], value?: string) =>
+  choices.find((choice) => choice === value) ?? choices[0];
 
 export function href(route: Route): string {
   const dag = route.page === "editor" ? route.dagId : null;

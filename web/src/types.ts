@@ -5,11 +5,18 @@ export type Kind = "JOB" | "DECISION" | "NESTED_WORKFLOW";
 
 export const isLive = (status?: Status) => status === "WAITING" || status === "RUNNING";
 
+export interface Attempt {
+  status: Status;
+  start?: string;
+  failure?: string;
+  asked?: string;
+}
+
 export interface NodeReport {
   status: Status;
   result?: unknown;
   tries?: number;
-  ready?: string;
+  attempts?: Attempt[];
   start?: string;
   end?: string;
   appended?: Record<string, string>;
@@ -24,6 +31,7 @@ export interface RunSummary {
   expectedStart?: string | null;
   start?: string | null;
   end?: string | null;
+  workedSeconds?: number | null;
 }
 
 export interface Report extends RunSummary {
@@ -32,6 +40,9 @@ export interface Report extends RunSummary {
   initParams?: string;
   failedNode?: string | null;
   nodes: Record<string, NodeReport>;
+  /** In the report of a for-each node's items: the expression that listed them, and each by its number. */
+  forEach?: string;
+  items?: Record<string, string>;
 }
 
 export interface OutlineNode {
@@ -44,6 +55,7 @@ export interface OutlineNode {
   params?: string;
   processor?: string | null;
   childDagId?: string | null;
+  pool?: string;
   forEach?: { items: string; as: string };
 }
 
@@ -82,6 +94,32 @@ export interface Dag {
   mayEdit: boolean;
 }
 
+/** One task instance of Airflow's. */
+export interface Task {
+  dagId: string;
+  runId: string;
+  taskId: string;
+  mapIndex: number;
+}
+
+/** Its times are seconds from the run's start. Every kind but "running" is a wait. */
+export interface Span {
+  kind: "running" | "queue" | "pool" | "delay" | "person" | "inside" | "idle";
+  start: number;
+  end: number;
+  attempt: number;
+}
+
+/** When one node ran and waited. */
+export interface Lane {
+  id: string;
+  /** What it is at, if it is under way. */
+  now: Span["kind"] | null;
+  ranSeconds: number;
+  waitedSeconds: number;
+  spans: Span[];
+}
+
 export interface RunView {
   topStatus: Status;
   /** The names of the nested nodes that lead here. */
@@ -100,4 +138,8 @@ export interface RunView {
   report: Report;
   criticalPath: string[];
   slack: Record<string, number>;
+  timeline: { seconds: number; workedSeconds: number; idleSeconds: number; lanes: Lane[] };
+  /** The nodes that wait for a person, on this level or below. */
+  asking: { path: string; node: string; name: string }[];
+  mayAnswer: boolean;
 }

@@ -1,36 +1,26 @@
-/** A field for each parameter that a workflow declares. */
+/** A field for each parameter that a workflow, or an approval, declares. */
+import { useTranslation } from "react-i18next";
+
 import type { Param } from "../types";
-
-export type Typed = Record<string, string>;
-
-const asText = (value: unknown) => (value == null ? "" : typeof value === "string" ? value : JSON.stringify(value));
-
-/** Only the fields that were filled in. Text that is not JSON goes as typed, for the server to say what is wrong. */
-export function valuesOf(params: Record<string, Param>, typed: Typed): Record<string, unknown> {
-  const value = (name: string, text: string): unknown => {
-    const choice = params[name]?.enum?.find((each) => asText(each) === text);
-    if (choice !== undefined || params[name]?.type.includes("string")) return choice ?? text;
-    try {
-      return JSON.parse(text);
-    } catch {
-      return text;
-    }
-  };
-  const filled = Object.entries(typed).filter(([, text]) => text !== "");
-  return Object.fromEntries(filled.map(([name, text]) => [name, value(name, text)]));
-}
+import { asTyped, noteOf, type Typed } from "./params";
 
 interface Props {
   params: Record<string, Param>;
   typed: Typed;
+  /** The values may come from elsewhere, so no field has to be filled in. */
+  optional?: boolean;
   onChange: (typed: Typed) => void;
 }
 
-export function ParamFields({ params, typed, onChange }: Props) {
+export function ParamFields({ params, typed, optional, onChange }: Props) {
+  const { t } = useTranslation("runs");
   return Object.entries(params).map(([name, param]) => {
     const choices = param.enum ?? (param.type.includes("boolean") ? [true, false] : undefined);
+    const usual = asTyped(param.default);
+    const { text, note } = noteOf(param);
     const field = {
-      value: typed[name] ?? asText(param.default),
+      value: typed[name] ?? usual,
+      required: note === "required" && !optional,
       onChange: (event: { target: { value: string } }) => onChange({ ...typed, [name]: event.target.value }),
     };
     return (
@@ -38,14 +28,21 @@ export function ParamFields({ params, typed, onChange }: Props) {
         {param.title ?? name}
         {choices ? (
           <select {...field}>
-            {[...new Set([asText(param.default), ...choices.map(asText)])].map((choice) => (
-              <option key={choice}>{choice}</option>
+            {[...new Set([usual, ...choices.map(asTyped)])].map((choice) => (
+              <option key={choice} value={choice}>
+                {choice}
+              </option>
             ))}
           </select>
         ) : (
-          <input type={param.format === "date" ? "date" : "text"} {...field} />
+          <input type={param.format === "date" ? "date" : "text"} placeholder={usual} {...field} />
         )}
-        {param.description && <small className="muted">{param.description}</small>}
+        {param.description && (
+          <small>
+            {text}
+            {note && t(`start.${note}`)}
+          </small>
+        )}
       </label>
     );
   });

@@ -1,14 +1,17 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { ChevronLeft, ChevronRight, Pencil } from "lucide-react";
-import { useState } from "react";
+import { Pencil, Server } from "lucide-react";
+import { useTranslation } from "react-i18next";
 
 import { get } from "../api";
-import { between, duration, NONE, time } from "../format";
-import { href, query } from "../route";
+import { duration, NONE, time } from "../format";
+import { replace } from "../navigation";
+import { href, type ListRoute, query } from "../route";
 import type { RunSummary } from "../types";
-import { Badge, Pending, Tool } from "../ui/parts";
+import { offsetIn, Pager } from "../ui/Pager";
+import { Badge, Headings, Pending } from "../ui/parts";
 
 const PAGE = 25;
+const COLUMNS = ["workflow", "dag", "schedule", "latestRun", "started", "worked"];
 
 interface Row {
   dagId: string;
@@ -18,28 +21,41 @@ interface Row {
   latestRun: RunSummary | null;
 }
 
-export function WorkflowList() {
-  const [{ search, offset }, show] = useState({ search: "", offset: 0 });
+interface Listing {
+  dags: Row[];
+  total: number;
+  mayEdit: boolean;
+  maySeeWorkers: boolean;
+}
+
+export function WorkflowList({ route }: { route: ListRoute }) {
+  const { t } = useTranslation("runs");
+  const [search, offset] = [route.search ?? "", offsetIn(route.offset)];
   const { data, error } = useQuery({
-    ...get<{ dags: Row[]; total: number; mayEdit: boolean }>(`api/dags${query({ search, offset, limit: PAGE })}`),
+    ...get<Listing>(`api/dags${query({ search, offset, limit: PAGE })}`),
     placeholderData: keepPreviousData,
     refetchInterval: 10_000,
   });
   return (
     <>
       <header className="bar">
-        <h1>Workflows</h1>
+        <h1>{t("common:workflows")}</h1>
         <input
           type="search"
-          placeholder="Search"
-          aria-label="Search"
+          placeholder={t("list.search")}
+          aria-label={t("list.search")}
           value={search}
-          onChange={(event) => show({ search: event.target.value, offset: 0 })}
+          onChange={(event) => replace({ page: "list", search: event.target.value })}
         />
         <span className="gap" />
+        {data?.maySeeWorkers && (
+          <a className="button" href={href({ page: "workers" })}>
+            <Server size={14} /> {t("workers.title")}
+          </a>
+        )}
         {data?.mayEdit && (
           <a className="button primary" href={href({ page: "editor" })}>
-            <Pencil size={14} /> Editor
+            <Pencil size={14} /> {t("list.editor")}
           </a>
         )}
       </header>
@@ -47,38 +63,16 @@ export function WorkflowList() {
         <Pending error={error} />
       ) : (
         <main className="page">
-          <table className="rows">
-            <thead>
-              <tr>
-                {["Workflow", "DAG", "Schedule", "Latest run", "Started", "Took"].map((name) => (
-                  <th key={name}>{name}</th>
-                ))}
-              </tr>
-            </thead>
+          <table className="rows workflows">
+            <Headings names={COLUMNS.map((name) => t(`list.${name}`))} />
             <tbody>
               {data.dags.map((row) => (
                 <WorkflowRow key={row.dagId} {...row} />
               ))}
             </tbody>
           </table>
-          {!data.total && <p className="empty">{search ? "No workflow matches." : "Airflow has no workflows yet."}</p>}
-          {data.total > PAGE && (
-            <nav className="pager">
-              <Tool
-                icon={ChevronLeft}
-                label="Previous page"
-                disabled={!offset}
-                onClick={() => show({ search, offset: offset - PAGE })}
-              />
-              {offset + 1} to {offset + data.dags.length} of {data.total}
-              <Tool
-                icon={ChevronRight}
-                label="Next page"
-                disabled={offset + PAGE >= data.total}
-                onClick={() => show({ search, offset: offset + PAGE })}
-              />
-            </nav>
-          )}
+          {!data.total && <p className="empty">{t(search ? "list.noMatch" : "list.empty")}</p>}
+          <Pager offset={offset} size={PAGE} total={data.total} onChange={(offset) => replace({ ...route, offset })} />
         </main>
       )}
     </>
@@ -86,16 +80,17 @@ export function WorkflowList() {
 }
 
 function WorkflowRow({ dagId, name, paused, schedule, latestRun: run }: Row) {
+  const { t } = useTranslation("runs");
   return (
     <tr>
-      <td>
-        <a href={href({ page: "run", dagId })}>{name}</a> {paused && <span className="badge">Paused</span>}
+      <td className="text">
+        <a href={href({ page: "run", dagId })}>{name}</a> {paused && <span className="badge">{t("paused")}</span>}
       </td>
-      <td className="muted">{dagId}</td>
-      <td>{schedule && schedule !== "None" ? schedule : NONE}</td>
+      <td className="text muted">{dagId}</td>
+      <td className="text">{schedule && schedule !== "None" ? schedule : NONE}</td>
       <td>{run ? <Badge look={run.status} /> : NONE}</td>
       <td>{time(run?.start)}</td>
-      <td>{duration(between(run?.start, run?.end))}</td>
+      <td>{duration(run?.workedSeconds)}</td>
     </tr>
   );
 }

@@ -1,16 +1,17 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useTranslation } from "react-i18next";
 
 import { dagUrl, get } from "../api";
-import { between, duration, moment, NONE, plural, time } from "../format";
-import { LOOKS } from "../graph/looks";
-import { href, query } from "../route";
-import type { RunSummary, Status } from "../types";
-import { Badge, Failure, Pending } from "../ui/parts";
+import { between, duration, moment, NONE, time } from "../format";
+import { replace } from "../navigation";
+import { type HistoryRoute, href, oneOf, query } from "../route";
+import { isLive, type RunSummary, type Status } from "../types";
+import { Badge, Headings, Pending } from "../ui/parts";
 import { Bars, Durations } from "./plots";
 
 const STATUSES: Status[] = ["SUCCEED", "FAILED", "STOPPED", "RUNNING", "WAITING"];
-const LIMITS = [100, 300, 1000];
+const LIMITS = ["100", "300", "1000"] as const;
+const COLUMNS = ["run", "status", "expectedStart", "actualStart", "elapsed", "worked"];
 
 interface Figures {
   runs: RunSummary[];
@@ -21,75 +22,75 @@ interface Figures {
   bottlenecks: { id: string; name: string; runs: number; meanSeconds: number }[];
 }
 
-export function History({ dagId }: { dagId: string }) {
-  const [filter, setFilter] = useState({ status: "", from: "", to: "", limit: "100" });
+/** Sooner while a run is under way, and later for many runs, which take the server longer to read. */
+const refreshMs = (runs: RunSummary[] = []) =>
+  (runs.some((run) => isLive(run.status)) ? 2000 : 8000) + runs.length * 30;
+
+export function History({ route }: { route: HistoryRoute }) {
+  const { t } = useTranslation("runs");
+  const { dagId, from = "", to = "" } = route;
+  const filter = { status: oneOf(["", ...STATUSES], route.status), from, to, limit: oneOf(LIMITS, route.limit) };
   const bind = (key: keyof typeof filter) => ({
     value: filter[key],
-    onChange: (event: { target: { value: string } }) => setFilter({ ...filter, [key]: event.target.value }),
+    onChange: (event: { target: { value: string } }) => replace({ ...route, [key]: event.target.value }),
   });
   const { status, limit } = filter;
-  const [since, until] = [moment(filter.from, "00:00"), moment(filter.to, "23:59:59.999")];
+  const [since, until] = [moment(from, "00:00"), moment(to, "23:59:59.999")];
   const { data, error } = useQuery({
     ...get<Figures>(`${dagUrl(dagId)}/history${query({ status, since, until, limit })}`),
     placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => refreshMs(state.data?.runs),
   });
   return (
     <>
       <div className="bar">
-        <select aria-label="Status" {...bind("status")}>
-          <option value="">Any status</option>
+        <select aria-label={t("status")} {...bind("status")}>
+          <option value="">{t("history.anyStatus")}</option>
           {STATUSES.map((each) => (
             <option key={each} value={each}>
-              {LOOKS[each].label}
+              {t(`graph:look.${each}`)}
+            </option>
+          ))}
+        </select>
+        <select aria-label={t("history.howMany")} {...bind("limit")}>
+          {LIMITS.map((most) => (
+            <option key={most} value={most}>
+              {t("history.latest", { most })}
             </option>
           ))}
         </select>
         <label className="check">
-          From <input type="date" {...bind("from")} />
+          {t("history.from")} <input type="date" {...bind("from")} />
         </label>
         <label className="check">
-          To <input type="date" {...bind("to")} />
+          {t("history.to")} <input type="date" {...bind("to")} />
         </label>
-        <select aria-label="How many runs" {...bind("limit")}>
-          {LIMITS.map((each) => (
-            <option key={each} value={each}>
-              Latest {each}
-            </option>
-          ))}
-        </select>
       </div>
-      {data && <Failure error={error} />}
       {!data ? (
         <Pending error={error} />
       ) : data.runs.length ? (
-        <Found dagId={dagId} {...data} />
+        <Found dagId={dagId} figures={data} />
       ) : (
-        <p className="empty">No run matches.</p>
+        <p className="empty">{t("history.empty")}</p>
       )}
     </>
   );
 }
 
-function Found({
-  dagId,
-  runs,
-  counts,
-  successRate,
-  meanSeconds,
-  p95Seconds,
-  bottlenecks,
-}: Figures & { dagId: string }) {
-  const figures = {
-    Runs: runs.length,
-    "Success rate": successRate === null ? NONE : `${Math.floor(successRate * 1000 + 1e-6) / 10}%`,
-    "Mean duration": duration(meanSeconds),
-    "p95 duration": duration(p95Seconds),
+function Found({ dagId, figures }: { dagId: string; figures: Figures }) {
+  const { t } = useTranslation("runs");
+  const { runs, counts, successRate, meanSeconds, p95Seconds, bottlenecks } = figures;
+  const headlines = {
+    [t("history.runs")]: runs.length,
+    [t("history.successRate")]: successRate === null ? NONE : `${Math.floor(successRate * 1000 + 1e-6) / 10}%`,
+    [t("history.meanWorked")]: duration(meanSeconds),
+    [t("history.p95Worked")]: duration(p95Seconds),
   };
   const link = (runId: string) => href({ page: "run", dagId, runId });
   return (
     <main className="page history">
       <div className="figures">
-        {Object.entries(figures).map(([name, value]) => (
+        {Object.entries(headlines).map(([name, value]) => (
           <section key={name} aria-label={name}>
             <h3>{name}</h3>
             <strong>{value}</strong>
@@ -99,31 +100,25 @@ function Found({
       <Durations runs={runs} marks={{ mean: meanSeconds, p95: p95Seconds }} link={link} />
       <div className="pair">
         <Bars
-          title="Runs by status"
-          bars={STATUSES.map((look) => ({ key: look, look, name: LOOKS[look].label, value: counts[look] ?? 0 }))}
+          title={t("history.byStatus")}
+          bars={STATUSES.map((look) => ({ key: look, look, name: t(`graph:look.${look}`), value: counts[look] ?? 0 }))}
         />
         <Bars
-          title="Most often the bottleneck"
+          title={t("history.bottlenecks")}
           bars={bottlenecks.map(({ id, name, runs, meanSeconds }) => ({
             key: id,
-            name: name || `node ${id}`,
+            name: name || id,
             value: runs,
-            words: `${plural(runs, "run")}, ${duration(meanSeconds)}`,
+            words: t("history.bottleneck", { count: runs, mean: duration(meanSeconds) }),
           }))}
         />
       </div>
-      <table className="rows">
-        <thead>
-          <tr>
-            {["Run", "Status", "Expected start", "Actual start", "Took"].map((name) => (
-              <th key={name}>{name}</th>
-            ))}
-          </tr>
-        </thead>
+      <table className="rows runs">
+        <Headings names={COLUMNS.map((name) => t(name))} />
         <tbody>
           {runs.map((run) => (
             <tr key={run.runId}>
-              <td>
+              <td className="text">
                 <a href={link(run.runId)}>{run.runId}</a>
               </td>
               <td>
@@ -132,6 +127,7 @@ function Found({
               <td>{time(run.expectedStart)}</td>
               <td>{time(run.start)}</td>
               <td>{duration(between(run.start, run.end))}</td>
+              <td>{duration(run.workedSeconds)}</td>
             </tr>
           ))}
         </tbody>

@@ -1,5 +1,7 @@
-import { between, duration, time } from "../format";
-import { type Look, LOOKS } from "../graph/looks";
+import { useTranslation } from "react-i18next";
+
+import { duration, time } from "../format";
+import type { Look } from "../graph/looks";
 import type { RunSummary } from "../types";
 
 const share = (value: number, of: number) => `${(100 * value) / of}%`;
@@ -12,18 +14,20 @@ interface DurationsProps {
 
 /** A column for each run, oldest first. */
 export function Durations({ runs, marks, link }: DurationsProps) {
-  const columns = runs.map((run) => ({ ...run, seconds: between(run.start, run.end) })).reverse();
+  const { t } = useTranslation("runs");
+  const columns = runs.map((run) => ({ ...run, seconds: run.workedSeconds })).reverse();
   const top = Math.max(0.001, ...columns.map((run) => run.seconds ?? 0));
   return (
-    <section className="plot" aria-label="Duration of each run">
-      <h3>Duration of each run</h3>
+    <section className="plot" aria-label={t("history.eachRun")}>
+      <h3>{t("history.eachRun")}</h3>
+      <small className="muted">{t("history.rule")}</small>
       <div className="columns">
         {columns.map(({ runId, status, start, seconds }) => (
           <a
             key={runId}
             href={link(runId)}
             data-look={status}
-            title={`${time(start)}: ${LOOKS[status].label}, ${duration(seconds)}`}
+            title={`${time(start)}: ${t(`graph:look.${status}`)}, ${duration(seconds)}`}
             style={{ height: share(seconds ?? 0, top) }}
           />
         ))}
@@ -32,7 +36,7 @@ export function Durations({ runs, marks, link }: DurationsProps) {
             seconds !== null && (
               <div key={name} className={`mark ${name}`} style={{ bottom: share(seconds, top) }}>
                 <span>
-                  {name} {duration(seconds)}
+                  {t(`history.${name}`)} {duration(seconds)}
                 </span>
               </div>
             ),

@@ -1,6 +1,7 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { useState } from "react";
+import { useTranslation } from "react-i18next";
 
 import { call } from "../api";
 import { Dialog } from "../ui/Dialog";
@@ -15,6 +16,7 @@ interface Props {
 
 /** A button that changes a run, once the user has confirmed. */
 export function Action({ icon: Icon, label, url, children }: Props) {
+  const { t } = useTranslation("runs");
   const client = useQueryClient();
   const [asking, setAsking] = useState(false);
   const action = useMutation({
@@ -31,7 +33,13 @@ export function Action({ icon: Icon, label, url, children }: Props) {
         <Icon size={14} /> {label}
       </button>
       {asking && (
-        <Dialog title={`${label}?`} action={label} state={action} onConfirm={action.mutate} onClose={close}>
+        <Dialog
+          title={t("confirm", { action: label })}
+          action={label}
+          state={action}
+          onConfirm={action.mutate}
+          onClose={close}
+        >
           <p>{children}</p>
         </Dialog>
       )}

@@ -1,77 +1,76 @@
 /** A task's log, from Airflow's own route, so that its permissions and log storage apply. */
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { useTranslation } from "react-i18next";
 
-import { airflowTaskUrl, call } from "../api";
-import type { Status } from "../types";
-import { Failure } from "../ui/parts";
-import { entriesOf, type LogEntry, logLines } from "./logLines";
+import { airflowTaskUrl } from "../api";
+import { isLive, type Status, type Task } from "../types";
+import { Pending } from "../ui/parts";
+import { entriesOf, logLines } from "./logLines";
+import { logPages, triesOf } from "./readLog";
 
 const SHOWN_LINES = 2000;
+const SHOWN_TRIES = 20;
 
-export function Log({
-  dagId,
-  runId,
-  taskId,
-  mapIndex = -1,
-  status,
-  path,
-}: {
-  dagId: string;
-  runId: string;
-  taskId: string;
-  mapIndex?: number;
+interface Props {
+  task: Task;
   status: Status;
   /** The node's place in its task, if that ran other nodes too. */
   path?: string;
-}) {
+}
+
+const upTo = (last: number) => Array.from({ length: last }, (_, index) => index + 1);
+
+export function Log({ task, status, path }: Props) {
+  const { t } = useTranslation("runs");
   const [chosen, choose] = useState<number>();
   const [whole, showWhole] = useState(false);
-  const url = airflowTaskUrl(dagId, runId, taskId);
   const { data, error } = useQuery({
-    queryKey: [url, mapIndex, chosen, status],
+    queryKey: [airflowTaskUrl(task), task.mapIndex, chosen, Boolean(path), status],
     async queryFn() {
-      const { try_number: tries } = await call<{ try_number: number }>(mapIndex < 0 ? url : `${url}/${mapIndex}`);
-      const log = tries
-        ? await call<{ content: LogEntry[] }>(`${url}/logs/${chosen ?? tries}?full_content=true&map_index=${mapIndex}`)
-        : null;
-      return { tries, entries: log?.content ?? [] };
+      const tries = await triesOf(task);
+      // A node that shares its task may have run in any try of it.
+      const wanted = chosen ? [chosen] : upTo(tries).slice(path ? -SHOWN_TRIES : -1);
+      return { tries, pages: (await Promise.all(wanted.map((each) => logPages(task, each)))).flat() };
     },
-    refetchInterval: status === "RUNNING" && 2000,
+    // A log's last lines come after its node has ended, and remote storage gets it later still.
+    refetchInterval: ({ state }) => (isLive(status) || state.dataUpdateCount < 4) && 2000,
     placeholderData: keepPreviousData,
   });
-  if (!data) return error ? <Failure error={error} /> : <p className="muted">Loading…</p>;
-  const lines = logLines(path && !whole ? entriesOf(path, data.entries) : data.entries);
-  const instance = mapIndex < 0 ? [] : ["mapped", mapIndex];
-  const page = ["dags", dagId, "runs", runId, "tasks", taskId, ...instance].map(encodeURIComponent).join("/");
+  if (!data) return <Pending error={error} />;
+  const lines = data.pages.flatMap((entries) => logLines(path && !whole ? entriesOf(path, entries) : entries));
+  const instance = task.mapIndex < 0 ? [] : ["mapped", task.mapIndex];
+  const page = ["dags", task.dagId, "runs", task.runId, "tasks", task.taskId, ...instance].map(encodeURIComponent);
   return (
-    <section aria-label="Log">
+    <section aria-label={t("log")} className="log">
       <div className="row">
-        {data.tries > 1 && (
+        {!path && data.tries > 1 && (
           <select
-            aria-label="Try"
+            aria-label={t("logs.try")}
             value={chosen ?? data.tries}
             onChange={(event) => choose(Number(event.target.value))}
           >
-            {Array.from({ length: data.tries }, (_, index) => (
-              <option key={index} value={index + 1}>
-                Try {index + 1}
+            {upTo(data.tries).map((number) => (
+              <option key={number} value={number}>
+                {t("try", { number })}
               </option>
             ))}
           </select>
         )}
         {path && (
-          <label className="row">
+          <label className="check">
             <input type="checkbox" checked={whole} onChange={(event) => showWhole(event.target.checked)} />
-            Whole task
+            {t("logs.whole")}
           </label>
         )}
-        {lines.length > SHOWN_LINES && <span className="muted">The last {SHOWN_LINES} lines</span>}
+        {lines.length > SHOWN_LINES && <span className="muted">{t("logs.cut", { most: SHOWN_LINES })}</span>}
         <span className="gap" />
-        <span className="muted">Task {taskId}</span>
-        {self === top && <a href={`../${page}`}>Open in Airflow</a>}
+        <span className="muted">{t("logs.task", { id: task.taskId })}</span>
+        {self === top && <a href={`../${page.join("/")}`}>{t("logs.inAirflow")}</a>}
       </div>
-      <pre className="log">{lines.slice(-SHOWN_LINES).join("\n") || "There is no log."}</pre>
+      <div className="from-end">
+        <pre>{lines.slice(-SHOWN_LINES).join("\n") || t("logs.empty")}</pre>
+      </div>
     </section>
   );
 }

@@ -1,34 +1,38 @@
 import { useQuery } from "@tanstack/react-query";
+import type { TFunction } from "i18next";
 import { useMemo } from "react";
+import { useTranslation } from "react-i18next";
 
-import { between, duration } from "../format";
+import { duration } from "../format";
 import { arrange } from "../graph/arrange";
 import { Canvas } from "../graph/Canvas";
-import { linkLook, nodeLook, sideOf } from "../graph/looks";
+import { linkLook, sideOf } from "../graph/looks";
 import type { Card, Link } from "../graph/model";
-import type { NodeReport, Outline, OutlineNode, Report } from "../types";
+import type { Lane, NodeReport, Outline, OutlineNode, Report } from "../types";
 import { Pending } from "../ui/parts";
+import { lookOf } from "./nodes";
 
 interface Props {
   outline: Outline;
   report?: Report;
+  lanes?: Lane[];
   selected?: string;
   onSelect?: (id?: string) => void;
-  onOpen?: (id: string) => void;
 }
 
-function detail(node: OutlineNode, { status, result, start, end, tries = 0 }: NodeReport): string {
-  if (!node.enable || status === "CANCELED") return "";
+function detail(node: OutlineNode, { status, result, end, tries = 0 }: NodeReport, lane: Lane, t: TFunction): string {
+  if (status === "CANCELED") return "";
+  if (lane.now && lane.now !== "running") return t(`span.${lane.now}`);
   if (node.type === "DECISION") return status === "SUCCEED" ? String(result) : "";
-  return [start && end && duration(between(start, end)), tries > 1 && `try ${tries}`].filter(Boolean).join(" · ");
+  return [end && duration(lane.ranSeconds), tries > 1 && t("tries", { count: tries })].filter(Boolean).join(" · ");
 }
 
-function toCard(node: OutlineNode, run?: Report): Card {
+function toCard(node: OutlineNode, run: Report | undefined, lane: Lane | undefined, t: TFunction): Card {
   const card = { id: node.id, kind: node.type, name: node.name };
   const report = run?.nodes[node.id];
   if (!run) return { ...card, look: node.enable ? undefined : "DISABLED" };
   const progress = report?.status === "RUNNING" ? report.progress : undefined;
-  return { ...card, look: nodeLook(node, report, run.status), detail: report && detail(node, report), progress };
+  return { ...card, look: lookOf(node, run, lane), detail: report && lane && detail(node, report, lane, t), progress };
 }
 
 function toLinks({ nodes, edges }: Outline, run?: Report): Link[] {
@@ -46,13 +50,17 @@ function toLinks({ nodes, edges }: Outline, run?: Report): Link[] {
   });
 }
 
-export function RunGraph({ outline, report, selected, onSelect, onOpen }: Props) {
+export function RunGraph({ outline, report, lanes, selected, onSelect }: Props) {
+  const { t } = useTranslation("runs");
   const layoutQuery = useMemo(() => {
     const shape = { nodes: outline.nodes.map(({ id, type }) => ({ id, kind: type })), links: outline.edges };
     return { queryKey: ["layout", JSON.stringify(shape)], queryFn: () => arrange(shape), staleTime: "static" } as const;
   }, [outline]);
   const { data: layout, error } = useQuery(layoutQuery);
-  const cards = useMemo(() => outline.nodes.map((node) => toCard(node, report)), [outline, report]);
+  const cards = useMemo(() => {
+    const byId = new Map(lanes?.map((lane) => [lane.id, lane]));
+    return outline.nodes.map((node) => toCard(node, report, byId.get(node.id), t));
+  }, [outline, report, lanes, t]);
   const links = useMemo(() => toLinks(outline, report), [outline, report]);
   const chosen = useMemo(() => (selected ? [selected] : []), [selected]);
   if (!layout) return <Pending error={error} />;
@@ -62,7 +70,7 @@ export function RunGraph({ outline, report, selected, onSelect, onOpen }: Props)
       links={links}
       layout={layout}
       selected={chosen}
-      focus={report?.failedNode ?? cards.find((card) => card.look === "RUNNING")?.id}
+      focus={selected ?? report?.failedNode ?? lanes?.find((lane) => lane.now)?.id}
       nodesDraggable={false}
       nodesConnectable={false}
       edgesFocusable={false}
@@ -71,7 +79,6 @@ export function RunGraph({ outline, report, selected, onSelect, onOpen }: Props)
         for (const change of changes.getByType("select")) if (change.selected) onSelect?.(change.id);
       }}
       onPaneClick={() => onSelect?.()}
-      onNodeDoubleClick={(_, node) => onOpen?.(node.id)}
     />
   );
 }

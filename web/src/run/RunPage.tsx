@@ -1,84 +1,78 @@
-import { useQuery } from "@tanstack/react-query";
-import { Info, RotateCcw, Square, X } from "lucide-react";
+import { Hand, Info, RotateCcw, Square, X } from "lucide-react";
 import { Fragment, useState } from "react";
+import { useTranslation } from "react-i18next";
 
-import { get, runUrl } from "../api";
-import { between, duration, time } from "../format";
-import { go, href, query } from "../route";
+import { runUrl } from "../api";
+import { replace } from "../navigation";
+import { go, href, oneOf } from "../route";
 import { type Dag, isLive, type RunView } from "../types";
-import { Badge, ContextSection, Facts, Failure, Pending, Tabs, TextSection, Tool } from "../ui/parts";
+import { Badge, Pending, Tabs, Tool } from "../ui/parts";
 import { Action } from "./Action";
+import { Items } from "./Items";
 import { NodePanel } from "./NodePanel";
+import { pathTo } from "./nodes";
 import { RunGraph } from "./RunGraph";
+import { RunPanel } from "./RunPanel";
 import { Timeline } from "./Timeline";
+import { useDoubleClick } from "./useDoubleClick";
+import { levelAt, type Place, useView } from "./useView";
 
-const VIEWS = ["Graph", "Timeline"] as const;
-const THE_RUN = "run";
+/** What the address has as its `node` while the panel is about the run, or closed. */
+const [THE_RUN, CLOSED] = ["run", "none"];
 
-export function RunPage({ dag, runId, path }: { dag: Dag; runId: string; path: string }) {
-  const { dagId } = dag.outline;
-  const url = runUrl(dagId, runId);
-  const { data: view, error } = useQuery({
-    ...get<RunView>(`${url}/view${query({ path })}`),
-    refetchInterval: ({ state }) => (isLive(state.data?.topStatus) || isLive(state.data?.report.status) ? 1000 : 8000),
-  });
-  const [shown, show] = useState<(typeof VIEWS)[number]>("Graph");
+export function RunPage({ dag, route }: { dag: Dag; route: Place }) {
+  const { t } = useTranslation("runs");
+  const { data: view, error } = useView(route);
   // In one of Airflow's tabs there is little room, so the graph gets it all at first.
-  const [selected, select] = useState(innerWidth > 1000 ? THE_RUN : undefined);
+  const [atFirst] = useState(innerWidth > 1000 ? THE_RUN : CLOSED);
+  const openChild = (id: string) => view?.report.nodes[id]?.child && go(levelAt(route, pathTo(route.path, id)));
+  const onClickCapture = useDoubleClick(openChild);
   if (!view) return <Pending error={error} />;
 
   const { outline, report, topStatus } = view;
-  const ids = path ? path.split(".") : [];
-  const level = (...steps: string[]) => ({ page: "run", dagId, runId, path: steps.join(".") }) as const;
-  const openChild = (id: string) => report.nodes[id]?.child && go(level(...ids, id));
-  const node = outline.nodes.find((each) => each.id === selected);
-  const onSelect = (id?: string) => select((now) => id ?? (now && THE_RUN));
+  const url = runUrl(route.dagId, route.runId);
+  const views = [report.forEach ? "items" : "graph", "timeline"] as const;
+  const shown = oneOf(views, route.view);
+  const panel = route.node ?? (report.forEach ? CLOSED : atFirst);
+  const node = outline.nodes.find((each) => each.id === panel);
+  const select = (id?: string) => replace({ ...route, node: id ?? (panel === CLOSED ? CLOSED : atFirst) });
+  const selection = { selected: node?.id, onSelect: select };
   return (
     <>
-      <div className="bar" aria-label="Run">
-        <nav className="trail" aria-label="Nesting">
-          {[runId, ...view.trail].map((name, depth) => (
-            <Fragment key={depth}>
-              {depth < ids.length ? <a href={href(level(...ids.slice(0, depth)))}>{name}</a> : <span>{name}</span>}
-            </Fragment>
-          ))}
-        </nav>
+      <div className="bar" aria-label={t("run")}>
+        <Trail route={route} names={view.trail} />
         <span role="status">
           <Badge look={report.status} />
         </span>
         <span className="gap" />
         {dag.mayOperate && isLive(topStatus) && (
-          <Action icon={Square} label="Stop" url={`${url}/stop`}>
-            Running nodes are stopped, also in parent and child runs.
+          <Action icon={Square} label={t("stop")} url={`${url}/stop`}>
+            {t("stopMeans")}
           </Action>
         )}
         {dag.mayOperate && (topStatus === "FAILED" || topStatus === "STOPPED") && (
-          <Action icon={RotateCcw} label="Retry in place" url={`${url}/retry`}>
-            The nodes that failed the run or were stopped run again. The context and all finished work are kept.
+          <Action icon={RotateCcw} label={t("retry")} url={`${url}/retry`}>
+            {t("retryMeans")}
           </Action>
         )}
-        <Tabs names={VIEWS} current={shown} onChange={show} />
-        <Tool icon={Info} label="About this run" onClick={() => select(THE_RUN)} />
+        <Tabs
+          names={views}
+          current={shown}
+          label={(name) => t(`view.${name}`)}
+          onChange={(view) => replace({ ...route, view })}
+        />
+        <Tool icon={Info} label={t("about")} onClick={() => select(THE_RUN)} />
       </div>
-      <Failure error={error} />
-      <main className="split">
-        {shown === "Graph" ? (
-          <RunGraph outline={outline} report={report} selected={selected} onSelect={onSelect} onOpen={openChild} />
-        ) : (
-          <Timeline view={view} selected={selected} onSelect={onSelect} />
-        )}
-        {selected && (
+      <Asking route={route} asking={view.asking} />
+      <main className="split run" onClickCapture={onClickCapture}>
+        {shown === "graph" && <RunGraph outline={outline} report={report} lanes={view.timeline.lanes} {...selection} />}
+        {shown === "items" && <Items view={view} route={route} {...selection} />}
+        {shown === "timeline" && <Timeline view={view} {...selection} />}
+        {panel !== CLOSED && (
           <aside>
-            <Tool icon={X} label="Close panel" className="tool close" onClick={() => select(undefined)} />
+            <Tool icon={X} label={t("closePanel")} className="tool close" onClick={() => select(CLOSED)} />
             {node ? (
-              <NodePanel
-                key={node.id}
-                node={node}
-                view={view}
-                url={`${url}/nodes/${[...ids, node.id].join(".")}`}
-                mayOperate={dag.mayOperate}
-                onOpen={() => openChild(node.id)}
-              />
+              <NodePanel key={node.id} node={node} view={view} route={route} mayOperate={dag.mayOperate} />
             ) : (
               <RunPanel view={view} onSelect={select} />
             )}
@@ -89,28 +83,31 @@ export function RunPage({ dag, runId, path }: { dag: Dag; runId: string; path: s
   );
 }
 
-function RunPanel({ view: { outline, report }, onSelect }: { view: RunView; onSelect: (id: string) => void }) {
-  const failed = outline.nodes.find((node) => node.id === report.failedNode);
+function Trail({ route, names }: { route: Place; names: string[] }) {
+  const { t } = useTranslation("runs");
+  const above = (depth: number) => levelAt(route, pathTo(...route.path!.split(".").slice(0, depth)));
   return (
-    <>
-      <h2>{outline.name || outline.dagId}</h2>
-      {outline.description && <p className="muted">{outline.description}</p>}
-      <Facts
-        facts={{
-          "Failed at": failed && (
-            <button className="as-link" onClick={() => onSelect(failed.id)}>
-              {failed.name}
-            </button>
-          ),
-          "Expected start": time(report.expectedStart),
-          "Actual start": time(report.start),
-          End: time(report.end),
-          Took: duration(between(report.start, report.end)),
-        }}
-      />
-      <TextSection title="Init params" value={report.initParams} />
-      <ContextSection title="Context" values={report.context} />
-      <TextSection title="Result" value={report.result} />
-    </>
+    <nav className="trail" aria-label={t("nesting")}>
+      {[route.runId, ...names].map((name, depth) => (
+        <Fragment key={depth}>
+          {depth < names.length ? <a href={href(above(depth))}>{name}</a> : <span>{name}</span>}
+        </Fragment>
+      ))}
+    </nav>
+  );
+}
+
+function Asking({ route, asking }: { route: Place; asking: RunView["asking"] }) {
+  const { t } = useTranslation("runs");
+  if (!asking.length) return null;
+  return (
+    <div className="note warning row">
+      <Hand size={14} /> {t("approval.waiting")}
+      {asking.map(({ path, node, name }) => (
+        <a key={pathTo(path, node)} href={href({ ...levelAt(route, path), node })}>
+          {name}
+        </a>
+      ))}
+    </div>
   );
 }

@@ -35,3 +35,10 @@ test("a node of a fused run has its own lines and those of its child", () => {
   const entries = ["[node 1] a", "[node 12] b", "[node 1.2] c", "d", "[node 2.1] e"].map((event) => ({ event }));
   expect(logLines(entriesOf("1", entries))).toEqual(["a", "[node 1.2] c"]);
 });
+
+test("a traceback that was logged as text loses our frames too", () => {
+  const ours = '  File "/lib/powerdag_airflow/calling.py", line 7, in call\n    return job(ctx)\n           ^^^^^^^^\n';
+  const theirs = '  File "/dags/任务.py", line 3, in run\n    raise KeyError("day")\n';
+  const trace = (frames: string) => `Traceback (most recent call last):\n${frames}KeyError: 'day'`;
+  expect(logLines([{ event: trace(ours + ours + theirs + ours) }])).toEqual([trace(theirs)]);
+});

@@ -16,6 +16,11 @@ export type LogEntry = string | Structured;
 const SOURCES = "::group::Log message source details";
 // The calls that lead to every job say nothing about this one.
 const PLUMBING = /\/(airflow\/sdk|powerdag_airflow)\//;
+// A frame of a traceback that was logged as text: its place, and the lines of code under it.
+const TEXT_FRAME = /^( +(?:\| )? *)File "([^"\n]*)", line \d+.*\n(?:\1 .*\n)*/gm;
+
+const withoutPlumbing = (text: string) =>
+  text.replace(TEXT_FRAME, (frame, _, file: string) => (PLUMBING.test(file) ? "" : frame));
 
 /** Where Airflow found the log matters only if it found none. */
 function withoutSources(entries: LogEntry[]): LogEntry[] {
@@ -37,10 +42,12 @@ export function entriesOf(path: string, entries: LogEntry[]): LogEntry[] {
 /** Airflow's log entries as plain lines, without the markers with which its own page folds them. */
 export function logLines(entries: LogEntry[]): string[] {
   return withoutSources(entries).flatMap((entry) => {
-    if (typeof entry === "string") return entry;
+    if (typeof entry === "string") return withoutPlumbing(entry);
     if (/^::(end)?group::/.test(entry.event)) return [];
     const level = entry.level === "info" ? undefined : entry.level?.toUpperCase();
-    const line = [entry.timestamp && time(entry.timestamp).slice(11), level, entry.event].filter(Boolean).join(" ");
+    const line = [entry.timestamp && time(entry.timestamp).slice(11), level, withoutPlumbing(entry.event)]
+      .filter(Boolean)
+      .join(" ");
     const errors = (entry.error_detail ?? []).flatMap((error) => [
       ...(error.frames ?? [])
         .filter((frame) => !PLUMBING.test(frame.filename))

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useRef } from "react";
+import { useTranslation } from "react-i18next";
 
 import { Failure } from "./parts";
 
@@ -13,6 +14,7 @@ interface Props {
 
 /** Airflow's frame allows no `confirm()` or `prompt()`. */
 export function Dialog({ title, action, state, onConfirm, onClose, children }: Props) {
+  const { t } = useTranslation();
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
   return (
@@ -28,7 +30,7 @@ export function Dialog({ title, action, state, onConfirm, onClose, children }: P
         <Failure error={state?.error} />
         <footer>
           <button type="button" onClick={onClose}>
-            Cancel
+            {t("cancel")}
           </button>
           <button className="primary" disabled={state?.isPending}>
             {action}

@@ -1,15 +1,17 @@
 /** Small pieces that several pages use. */
 import type { LucideIcon } from "lucide-react";
 import { type ComponentProps, Fragment, type ReactNode, useState } from "react";
+import { useTranslation } from "react-i18next";
 
 import { asText } from "../format";
 import { type Look, LOOKS } from "../graph/looks";
 
 export function Badge({ look }: { look: Look }) {
-  const { icon: Icon, label } = LOOKS[look];
+  const { t } = useTranslation("graph");
+  const { icon: Icon } = LOOKS[look];
   return (
     <span className="badge" data-look={look}>
-      <Icon size={13} /> {label}
+      <Icon size={13} /> {t(`look.${look}`)}
     </span>
   );
 }
@@ -31,24 +33,38 @@ export function Failure({ error }: { error?: Error | null }) {
 }
 
 export function Pending({ error }: { error: Error | null }) {
-  return <div className="empty">{error ? <Failure error={error} /> : "Loading…"}</div>;
+  const { t } = useTranslation();
+  return <div className="empty">{error ? <Failure error={error} /> : t("loading")}</div>;
 }
 
 interface TabsProps<Name> {
   names: readonly Name[];
   current: Name;
+  label?: (name: Name) => string;
   onChange: (name: Name) => void;
 }
 
-export function Tabs<Name extends string>({ names, current, onChange }: TabsProps<Name>) {
+export function Tabs<Name extends string>({ names, current, label = String, onChange }: TabsProps<Name>) {
   return (
     <div role="tablist" className="tabs">
       {names.map((name) => (
         <button key={name} role="tab" aria-selected={name === current} onClick={() => onChange(name)}>
-          {name}
+          {label(name)}
         </button>
       ))}
     </div>
+  );
+}
+
+export function Headings({ names }: { names: string[] }) {
+  return (
+    <thead>
+      <tr>
+        {names.map((name) => (
+          <th key={name}>{name}</th>
+        ))}
+      </tr>
+    </thead>
   );
 }
 
@@ -70,20 +86,22 @@ const SHOWN_CHARS = 5000;
 
 /** Laying out megabytes of text would stall the page, so the rest waits for a click. */
 function LongText({ text }: { text: string }) {
+  const { t } = useTranslation();
   const [whole, setWhole] = useState(false);
   if (whole || text.length <= SHOWN_CHARS) return text;
   return (
     <>
-      {text.slice(0, SHOWN_CHARS)}… <button onClick={() => setWhole(true)}>Show all</button>
+      {text.slice(0, SHOWN_CHARS)}… <button onClick={() => setWhole(true)}>{t("showAll")}</button>
     </>
   );
 }
 
 function Section({ title, empty, children }: { title: string; empty: boolean; children: ReactNode }) {
+  const { t } = useTranslation();
   return (
     <section aria-label={title}>
       <h3>{title}</h3>
-      {empty ? <p className="muted">None</p> : children}
+      {empty ? <p className="muted">{t("none")}</p> : children}
     </section>
   );
 }
