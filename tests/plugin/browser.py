@@ -1,7 +1,9 @@
 """Chromium, and a page that records what must never happen in it."""
 
+import re
 import shutil
 from contextlib import contextmanager
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -51,6 +53,33 @@ def node(app, name):
 
 def button(app, name):
     return app.get_by_role("button", name=name, exact=True)
+
+
+def part(app, name):
+    return app.get_by_role("region", name=name, exact=True)
+
+
+def tab(app, name):
+    app.get_by_role("tab", name=name).click()
+
+
+def fact(app, name):
+    return app.locator(f".facts dt:text-is('{name}') + dd")
+
+
+def seconds(element):
+    """A duration of under a minute, as the page shows it."""
+    number, unit = re.search(r"([\d.]+) (ms|s)$", element.inner_text()).groups()
+    return float(number) / (1000 if unit == "ms" else 1)
+
+
+def address(airflow, dag_id, run_id, options=""):
+    return f"{airflow.url}/powerdag/#/dags/{dag_id}/runs/{quote(run_id, safe='')}{options}"
+
+
+def refresh(page):
+    """As on a return to its tab, the page reads its data again at once."""
+    page.evaluate("window.dispatchEvent(new Event('visibilitychange'))")
 
 
 def confirm(app, name, answer=None):

@@ -14,6 +14,16 @@ SETTINGS = {
 PARTS = ("DAG Runs", "Task Instances", "XComs", "DAG Code")
 
 
+def add_owner(airflow, name, *dag_ids):
+    """A user who may do anything to the runs of these DAGs alone."""
+    dags = [f"DAG:{each}" for each in dag_ids]
+    rights = [("can_create", "DAG Runs"), *(("can_read", each) for each in (*PARTS, "Task Logs", "HITL Detail", *dags))]
+    rights += [("can_edit", each) for each in (*PARTS[:2], "HITL Detail", *dags)]
+    actions = [{"action": {"name": action}, "resource": {"name": resource}} for action, resource in rights]
+    airflow.api("POST", "/auth/fab/v1/roles", json={"name": name.title(), "actions": actions})
+    add_user(airflow, name, name.title())
+
+
 def add_user(airflow, name, role):
     airflow.passwords[name] = airflow.passwords["viewer"]
     user = {"username": name, "email": f"{name}@example.com", "first_name": name, "last_name": name}
@@ -29,16 +39,14 @@ def airflow(tmp_path_factory):
     airflow.add("hand_written.py", showcase.HAND_WRITTEN, parse=False)  # Airflow is slow to notice a new Python file.
     with airflow:
         airflow.add("showcase", showcase.BUNDLE, parse=False)
+        for name, document in showcase.scenes(airflow.home).items():
+            airflow.add(name, document, parse=False)
         airflow.add("wide", showcase.wide())
         admin = ["-u", "admin", "-p", airflow.passwords["admin"], "-e", "admin@example.com", "-f", "a", "-l", "a"]
         airflow.cli("users", "create", "--role", "Admin", *admin)
         airflow.wait_for_dag("settlement")
-        rights = [("can_create", "DAG Runs"), *(("can_read", each) for each in (*PARTS, "DAG:settlement"))]
-        rights += [("can_edit", each) for each in (*PARTS[:2], "DAG:settlement")]
-        actions = [{"action": {"name": action}, "resource": {"name": resource}} for action, resource in rights]
-        airflow.api("POST", "/auth/fab/v1/roles", json={"name": "Owner", "actions": actions})
         add_user(airflow, "viewer", "Viewer")
-        add_user(airflow, "owner", "Owner")
+        add_owner(airflow, "owner", "settlement")
         yield airflow
 
 

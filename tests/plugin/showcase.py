@@ -63,3 +63,56 @@ def wide(columns=25, rows=40):
         for above in (column, column + 1 if column + 1 < columns else column - 1)
     )
     return workflow(nodes, " ".join(edges), execution="fused") | {"jobs": [{"id": 1, "processorInfo": "builtins:bool"}]}
+
+
+def scenes(folder):
+    """By file name. They are parsed with the rest, so that no test waits for its own."""
+
+    def fails_once(name):
+        return f"test -e {folder}/{name} || {{ touch {folder}/{name}; echo 连接被重置; exit 1; }}"
+
+    flaky = workflow([job(1, "flaky")], "", {1: fails_once("flaky")}, execution="fused")
+    flaky["jobs"][0] |= {"instanceRetryNum": 1, "retryDelay": 3000}
+
+    pooled = workflow([job(1, "one"), job(2, "two", jobId=1)], "", {1: "sleep 600"}, pools={"数据库": 1})
+    pooled["jobs"][0]["pool"] = "数据库"
+
+    steps = [job(number, f"step {number}", jobId={1: 1, 30: 2}.get(number, 3)) for number in range(1, 41)]
+    chain = workflow(steps, " ".join(f"{number}>{number + 1}" for number in range(1, 40)), execution="fused")
+    chain["jobs"] = [
+        {"id": 1, "processorInfo": "scene_jobs:talk"},
+        {"id": 2, "processorInfo": "scene_jobs:fail_once", "jobParams": f"{folder}/chain"},
+        {"id": 3, "processorInfo": "builtins:bool"},
+    ]
+
+    ask = workflow([job(1, "发布审批")], id=32, dagId="sign_off")
+    ask["jobs"][0] |= {
+        "processorType": "OPERATOR",
+        "processorInfo": "airflow.providers.standard.operators.hitl:ApprovalOperator",
+        "jobParams": {"subject": "可以发布吗？", "body": MARKUP, "params": {"note": "none", "servers": 3}},
+    }
+    inner = workflow([job(41, "inner")], "", {41: f"{fails_once('inner')}; sleep 600"}, id=42, dagId="callee")
+    return {
+        "flaky": flaky,
+        "again": workflow([job(1, "again")], "", {1: f"sleep 0.5; {fails_once('again')}"}),
+        "pooled": pooled,
+        "chain": chain,
+        "talker": workflow(steps[:1], execution="fused") | {"jobs": chain["jobs"][:1]},
+        "scene_jobs.py": SCENE_JOBS,
+        "release": {"workflows": [workflow([nested(1, "sign off", 32)], id=31, dagId="release"), ask]},
+        "caller": {"workflows": [workflow([nested(1, "child", 42)], id=41, dagId="caller"), inner]},
+    }
+
+
+SCENE_JOBS = """
+from pathlib import Path
+
+def talk(ctx):
+    for number in range(1, 1201):
+        ctx.log.info("第 %d 行", number)
+
+def fail_once(ctx):
+    if not Path(ctx.job_params).exists():
+        Path(ctx.job_params).touch()
+        raise KeyError("day")
+"""

@@ -57,7 +57,8 @@ def test_a_viewer_changes_nothing_and_sees_no_password(airflow, failed_run, view
     before = airflow.report("settlement", failed_run)
     for method, url in routes(failed_run):
         reply = viewer.request(method, url.replace("nodes/8", "nodes/1"), content=NEW if method != "GET" else None)
-        expected = 403 if method != "GET" or "/editor/" in url else 404 if "/assets/" in url else 200
+        refused = method != "GET" or "/editor/" in url or url.endswith("/workers")
+        expected = 403 if refused else 404 if "/assets/" in url else 200
         assert reply.status_code == expected, url
         assert PASSWORD not in reply.text, url
     assert airflow.report("settlement", failed_run) == before
@@ -131,6 +132,8 @@ def test_marks_a_node_two_levels_down_and_retries_past_it(airflow):
         ("POST", "dags/settlement/runs", "{", 400, "JSON"),
         ("POST", "dags/settlement/runs/{run}/stop", None, 400, "has ended"),
         ("POST", "dags/settlement/runs/{run}/nodes/1/mark-success", None, 400, "fail"),
+        ("GET", "workers?connection=postgres_default", None, 400, "must start with"),
+        ("GET", "workers?connection=powerdag_gateway_none", None, 502, "no Airflow connection"),
         ("GET", "editor/file?path=../airflow.json", None, 400, "inside the dags folder"),
         ("GET", "editor/file?path=none.json", None, 404, "no none.json"),
         ("PUT", "editor/file?path=loader.py", NEW, 400, "like daily.json"),

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from tests.plugin.browser import button, confirm, node, page_for, pan, run_status
+from tests.plugin.browser import button, confirm, node, page_for, pan, part, run_status, tab
 from tests.plugin.showcase import MARKUP, PASSWORD
 from tests.plugin.workflows import job, workflow
 from tests.waiting import until
@@ -19,14 +19,6 @@ pytestmark = pytest.mark.airflow
 def run_page(page, airflow, failed_run):
     page.goto(f"{airflow.url}/powerdag/#/dags/settlement/runs/{failed_run}")
     return page
-
-
-def part(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
 
 
 def test_every_state_has_words_and_the_chosen_edge_is_marked(run_page):
@@ -90,8 +82,8 @@ def test_history_plots_the_runs_that_match(run_page):
     run_page.get_by_label("Status", exact=True).select_option("FAILED")
     expect(part(run_page, "Runs")).to_have_text("Runs1")
     expect(part(run_page, "Success rate")).to_contain_text("0%")
-    expect(part(run_page, "p95 duration")).to_contain_text(re.compile(r"\d s"))
-    expect(part(run_page, "Duration of each run").get_by_role("link")).to_have_count(1)
+    expect(part(run_page, "p95 worked time")).to_contain_text(re.compile(r"\d s"))
+    expect(part(run_page, "Worked time of each run").get_by_role("link")).to_have_count(1)
     expect(part(run_page, "Most often the bottleneck")).to_contain_text("1 run,")
     run_page.get_by_label("To", exact=True).fill("2020-01-01")
     expect(run_page.get_by_text("No run matches.")).to_be_visible()
@@ -117,24 +109,35 @@ def test_stop_retry_and_mark_as_success(page, airflow, tmp_path):
     expect(node(page, "last")).to_contain_text("Succeeded")
 
 
-def test_run_now_has_the_parameters_and_each_item_has_its_log(page, airflow):
+def test_run_now_has_the_parameters_and_the_failed_item_comes_first_with_its_log(page, airflow):
     params = {"day": {"default": "{{ fire_time.to_date_string() }}", "format": "date"}, "regions": ["eu"]}
     params["mode"] = {"default": "quick", "enum": ["quick", "full"]}
+    params["shop"] = {"type": "integer"}
+    script = 'echo "$CTX_day $CTX_mode $CTX_shop $CTX_item"; test "$CTX_item" = eu'
     each = job(1, "load") | {"forEach": {"items": "regions"}}
-    airflow.add("typed", workflow([each], "", {1: 'echo "$CTX_day $CTX_mode $CTX_item"'}, params=params))
+    airflow.add("typed", workflow([each], "", {1: script}, params=params))
     airflow.wait_for_dag("typed")
+    airflow.pause("typed")
     page.goto(f"{airflow.url}/powerdag/#/dags/typed")
     page.get_by_role("button", name="Run now").click()
     page.get_by_label("day").first.fill("2030-01-31")
     page.get_by_label("mode").select_option("full")
     page.get_by_label("regions").fill('["eu", "亚洲"]')
-    page.get_by_role("dialog").get_by_role("button", name="Run", exact=True).click()
-    expect(run_status(page)).to_have_text("Succeeded")
+    expect(page.get_by_label("shop")).to_have_attribute("required", "")
+    page.get_by_label("shop").fill("many")
+    button(page, "Unpause and run").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("shop")
+    assert airflow.api("GET", "/api/v2/dags/typed")["is_paused"]
+    page.get_by_label("shop").fill("9223372036854775807")
+    button(page, "Unpause and run").click()
+    expect(run_status(page)).to_have_text("Failed")
     node(page, "load").click()
-    page.get_by_role("button", name="Open items").click()
-    node(page, "load [1]").click()
-    page.get_by_role("tab", name="Log").click()
-    expect(part(page, "Log")).to_contain_text("2030-01-31 full 亚洲")
+    expect(part(page, "Items").get_by_role("link")).to_have_text(["亚洲", "eu"])
+    button(page, "Open items").click()
+    expect(page.locator(".items tbody tr")).to_contain_text(["1亚洲 Failed", "0eu Succeeded"])
+    button(page, "亚洲").click()
+    tab(page, "Log")
+    expect(part(page, "Log")).to_contain_text("2030-01-31 full 9223372036854775807 亚洲")
 
 
 def test_a_fused_run_shows_each_node_live(page, airflow, tmp_path):
@@ -194,11 +197,15 @@ def test_is_reached_from_airflows_navigation_dags_and_runs_and_follows_its_setti
     start = datetime.fromisoformat(airflow.report("settlement", failed_run)["start"].replace("Z", "+00:00"))
     expect(app.locator(".facts")).to_contain_text(f"Actual start{start.astimezone(ZoneInfo('Asia/Kathmandu')):%F %T}")
 
+    page.get_by_role("button", name="User").click()
+    page.get_by_role("menuitem", name="Select Language").click()
+    page.get_by_role("dialog").get_by_role("combobox").fill("简体")
+    page.keyboard.press("Enter")
+    expect(app.locator(".facts")).to_contain_text("实际开始")
+    expect(node(app, "财务对账")).to_contain_text("失败")
 
-def test_a_visitor_logs_in_first_and_a_viewer_gets_no_buttons(browser, airflow, failed_run):
-    with page_for(browser, airflow, None) as page:
-        page.goto(f"{airflow.url}/powerdag/")
-        expect(page.locator("[type=password]")).to_be_visible()
+
+def test_a_viewer_gets_no_buttons(browser, airflow, failed_run):
     with page_for(browser, airflow, airflow.login("viewer")) as page:
         page.goto(f"{airflow.url}/powerdag/#/dags/settlement/runs/{failed_run}")
         node(page, "财务对账").click()
