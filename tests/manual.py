@@ -44,6 +44,7 @@ class Reader:
     def __init__(self, folder, env=os.environ):
         self.folder = folder
         self.env = {**env, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"}
+        self.env["PYTHONUNBUFFERED"] = "1"  # So that the two streams come in the order that a terminal shows.
 
     def follow(self, page):
         if re.search(r"dags/example_", "".join(block.text for block in blocks(page))):
