@@ -3,6 +3,7 @@
 Runs are made by Airflow's API, its commands and its backfills, and nothing public is told before one is stored.
 """
 
+import json
 from typing import Any
 
 from sqlalchemy import event, orm
@@ -13,6 +14,13 @@ _TAKEN = "_powerdag_conf"
 def listen() -> None:
     event.listen(orm.Session, "before_flush", _take_out)
     event.listen(orm.Session, "after_flush", _store)
+    event.listen(orm.Session, "before_flush", _keep_out_of_audit_log)
+
+
+def _is_workflow(session: orm.Session, dag_id: str) -> bool:
+    from airflow.models import DagTag
+
+    return session.get(DagTag, {"name": "powerdag", "dag_id": dag_id}) is not None
 
 
 def _new_runs(session: orm.Session) -> list[Any]:
@@ -21,9 +29,7 @@ def _new_runs(session: orm.Session) -> list[Any]:
 
 def _take_out(session: orm.Session, *_: object) -> None:
     for run in _new_runs(session):
-        from airflow.models import DagTag
-
-        if session.get(DagTag, {"name": "powerdag", "dag_id": run.dag_id}):
+        if _is_workflow(session, run.dag_id):
             from powerdag_airflow.internals import dags
             from powerdag_airflow.runs import conf
 
@@ -40,3 +46,16 @@ def _store(session: orm.Session, *_: object) -> None:
             from powerdag_airflow.runs.stored_run import store_start
 
             store_start(DatabaseStore(session, facts_of(run)), taken)
+
+
+def _keep_out_of_audit_log(session: orm.Session, *_: object) -> None:
+    """Airflow's routes copy a request's body there, for whoever may read the DAG. On MySQL it must fit 64 KB."""
+    entries: list[Any] = [each for each in session.new if getattr(each, "__tablename__", None) == "log"]
+    for entry in entries:
+        extra = str(entry.extra)
+        if entry.dag_id and extra.startswith('{"') and 'conf": {' in extra and _is_workflow(session, entry.dag_id):
+            from powerdag_airflow.runs import conf
+
+            body = json.loads(extra)
+            confs = (name for name in ("conf", "dag_run_conf") if isinstance(body.get(name), dict))
+            entry.extra = json.dumps(body | {name: "***" for name in confs if not conf.fits(body[name])})

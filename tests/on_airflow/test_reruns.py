@@ -72,8 +72,8 @@ def test_no_table_and_no_log_holds_a_password(airflow, tmp_path):
     child = graph([job(1, journal=tmp_path / "seen", echo="token")])
     airflow.add("secret", bundle(graph([login, nested(2, 2), job(3, skip=True)]), child))
     airflow.wait_for_dag("secret_1")
-    body = {"initParams": {"dbPassword": "given-at-the-start"}}
-    run = "secret_1", airflow.api("POST", "/powerdag/api/dags/secret_1/runs", json=body)["runId"]
+    body = {"conf": {"initParams": '{"dbPassword": "given-at-the-start"}'}, "logical_date": None}  # As the form does.
+    run = "secret_1", airflow.api("POST", "/api/v2/dags/secret_1/dagRuns", json=body)["dag_run_id"]
     report = airflow.wait(*run)
     assert (report["context"], statuses(report)[3]) == ({"dbPassword": "***", "token": "***"}, "CANCELED")
     assert runs(tmp_path / "seen")[0]["context"] == {"dbPassword": "given-at-the-start", "token": "t0ken-of-the-job"}

@@ -44,7 +44,7 @@ class JobAttempt:
         self.run, self.step, self.setup, self.number = run, step, setup, number
         context, path = run.context_of(step), (*run.path, step.id)
         self.ctx = JobContext(step.params, context, self._upstream, self._progress, run.run_key, path, run.fire_time)
-        if step.job and step.job.standalone:
+        if setup.job.standalone:
             self.ctx.init_params, self.ctx.declared = run.report.init_params, run.plan.workflow.params
         self._undecided = [True]
         """Whoever pops this first, the job as it returns or `cancel`, says how the attempt ends."""
