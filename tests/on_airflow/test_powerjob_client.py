@@ -6,12 +6,19 @@ import pytest
 
 from powerdag_airflow.powerjob import openapi
 from tests.builders import job
-from tests.gateway.rig import Gateway
-from tests.openapi.java_caller import JavaCaller, Refused, versions
+from tests.gateway.rig import TOKEN, Gateway, JavaWorker, build_app
+from tests.on_airflow.connections import connection
+from tests.openapi.java_caller import IN_CI, JavaCaller, Refused, versions
 from tests.openapi.shop import JOBS_MODULE, PASSWORDS, job_file, workflow_file
 from tests.waiting import until
 
 pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+
+
+def gateway_for(app, airflow, folder, monkeypatch):
+    monkeypatch.setenv(openapi.APPS, json.dumps({app: PASSWORDS["shop"]}))
+    monkeypatch.setenv(openapi.PASSWORD, airflow.passwords["admin"])
+    return Gateway(folder, "--airflow-url", airflow.url, "--airflow-user", "admin")
 
 
 @versions("4.3.6", "5.1.2")
@@ -21,13 +28,8 @@ def test_a_service_operates_its_jobs_and_workflows(airflow, tmp_path, monkeypatc
     airflow.add(names[0], job_file(7, app), parse=False)
     airflow.add(names[1], workflow_file(3, [job(1, fail=9), job(2, echo="城市")], app=app), parse=False)
     airflow.add(names[2], job_file(8, "bank"))
-    monkeypatch.setenv(openapi.APPS, json.dumps({app: PASSWORDS["shop"]}))
-    monkeypatch.setenv(openapi.PASSWORD, airflow.passwords["admin"])
 
-    with (
-        Gateway(tmp_path, "--airflow-url", airflow.url, "--airflow-user", "admin") as gateway,
-        JavaCaller(tmp_path, version) as client,
-    ):
+    with gateway_for(app, airflow, tmp_path, monkeypatch) as gateway, JavaCaller(tmp_path, version) as client:
         for name in names:
             airflow.wait_for_dag(name)
         client.logIn([f"127.0.0.1:{gateway.port}"], app, PASSWORDS["shop"])
@@ -75,3 +77,25 @@ def test_a_service_operates_its_jobs_and_workflows(airflow, tmp_path, monkeypatc
             client.cancelInstance(keyed)
             [found] = client.queryInstanceInfo({"outerKeyEq": "订单"})["data"]
             assert (found["instanceId"], found["extendValue"], found["status"]) == (keyed, "附言", 9)
+
+
+@pytest.mark.slow
+def test_a_java_processor_gets_what_a_java_caller_sent(airflow, tmp_path, monkeypatch):
+    on_workers = {"runOn": "workers", "appName": "shop", "processorInfo": "App$Started", "jobParams": "usual"}
+    airflow.add("called_in_java", job_file(7, **on_workers))
+    with (
+        gateway_for("shop", airflow, tmp_path, monkeypatch) as gateway,
+        connection(airflow, "powerdag_gateway", "http", host="127.0.0.1", port=gateway.port, password=TOKEN),
+        JavaWorker(build_app(tmp_path, "5.1.1"), tmp_path, gateway, "east"),
+        JavaCaller(tmp_path, IN_CI) as client,
+    ):
+        airflow.wait_for_dag("called_in_java")
+        until(gateway.workers)
+        client.logIn([f"127.0.0.1:{gateway.port}"], "shop", PASSWORDS["shop"])
+        texts = (None, "订单 🚚 {{ ds }}", '{"a": 1.50, "b": null}', '{"initParams":"x"}', "长" * 100_000)
+        started = {text: client.runJob(7, text, 0) for text in texts}
+        until(lambda: all(client.fetchInstanceStatus(each) in (4, 5) for each in started.values()), pause=0.5)
+        for text, instance in started.items():
+            info = client.fetchInstanceInfo(instance)
+            assert info.get("instanceParams") == text
+            assert info["result"][:1000] == f"usual with {text or 'null'}"[:1000]  # A worker cuts a long result.
