@@ -1,21 +1,24 @@
 """Starting jobs and workflows, and operating their instances."""
 
+import asyncio
 import json
+import threading
+from http.client import HTTPConnection
 
 import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from starlette.requests import Request
 
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors.standalone import instance_params
 from powerdag_airflow.core.rules import initial_context
 from powerdag_airflow.powerjob.openapi import endpoint, instance_ids, start_text
 from tests.builders import decision, job, runs
-from tests.openapi.gateways import Client, gateway
+from tests.openapi.gateways import Client, gateway, served
 from tests.openapi.java_caller import Refused
 from tests.openapi.shop import acting, job_file, workflow_file
+from tests.waiting import until
 
 HOUR = 3_600_000
 TEXTS = [
@@ -185,13 +188,27 @@ def test_a_delay_that_would_hold_the_schedule_up_is_refused(fake, shop):
     assert len(fake.runs) == 2
 
 
-def test_nothing_starts_for_a_caller_that_has_hung_up(fake, shop, monkeypatch):
-    async def gone(_):
-        return True
+def test_nothing_starts_for_a_caller_that_has_hung_up(fake, shop):
+    usual, hung_up, answered = fake.fault, threading.Event(), threading.Event()
 
-    monkeypatch.setattr(Request, "is_disconnected", gone)
-    with pytest.raises(Refused, match="did not wait"):
-        shop.runJob(jobId=7)
+    async def stall(request):
+        fake.fault = usual
+        await asyncio.to_thread(hung_up.wait)
+        await asyncio.sleep(0.01)  # The server's turn to read the end of the connection.
+        return fake(request)
+
+    async def watched(scope, receive, send):
+        await shop.gateway(scope, receive, send)
+        answered.set()
+
+    fake.fault = stall
+    with served(watched) as address:
+        connection = HTTPConnection(address)
+        connection.request("POST", "/openApi/runJob", "jobId=7", shop.headers)
+        until(lambda: fake.fault is usual, pause=0.01)
+        connection.close()
+        hung_up.set()
+        assert answered.wait(60)
     assert not fake.runs
 
 

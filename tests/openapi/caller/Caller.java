@@ -29,11 +29,11 @@ public class Caller {
         Runtime.getRuntime().halt(0);
     }
 
-    static Object call(JSONArray line) throws InvocationTargetException, IllegalAccessException {
+    static Object call(JSONArray line) throws ReflectiveOperationException {
         String name = (String) line.remove(0);
         if (name.equals("logIn")) {
             List<String> addresses = line.getJSONArray(0).toJavaList(String.class);
-            client = new PowerJobClient(addresses, line.getString(1), line.getString(2));
+            client = logIn(addresses, line.getString(1), line.getString(2));
             return Map.of("success", true);
         }
         Method[] methods = PowerJobClient.class.getDeclaredMethods();
@@ -51,6 +51,18 @@ public class Caller {
             }
         }
         throw new IllegalArgumentException("this client has no " + name);
+    }
+
+    /** Where the client can be told to, it waits longer than a busy machine takes to answer. */
+    static PowerJobClient logIn(List<String> addresses, String app, String password) throws ReflectiveOperationException {
+        try {
+            Class<?> kind = Class.forName("tech.powerjob.client.ClientConfig");
+            Map<String, Object> config = Map.of(
+                    "addressList", addresses, "appName", app, "password", password, "connectionTimeout", 60, "readTimeout", 60);
+            return PowerJobClient.class.getConstructor(kind).newInstance(JSON.parseObject(JSON.toJSONString(config), kind));
+        } catch (ClassNotFoundException before51) {
+            return new PowerJobClient(addresses, app, password);
+        }
     }
 
     /** Tells runJob(Long) from runJob(RunJobRequest). */
