@@ -1,5 +1,6 @@
 """The gateway's state, in each kind of database."""
 
+import asyncio
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -7,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.powerjob.gateway import limits
+from powerdag_airflow.powerjob.gateway import limits, tables
 from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome
 from powerdag_airflow.powerjob.gateway.database import Database, Unavailable, url_of
 from powerdag_airflow.powerjob.gateway.store import Full
@@ -25,8 +26,7 @@ def store(request, tmp_path):
     place = tmp_path / "state.db" if request.param == "sqlite" else request.getfixturevalue(request.param).uri
     store, database = open_store(place)
     with closing(database):
-        with database.transaction() as connection:
-            connection.exec_driver_sql("DELETE FROM powerdag_gateway_jobs")
+        database.write(tables.JOBS.delete())
         store.measure()
         yield store
 
@@ -34,14 +34,14 @@ def store(request, tmp_path):
 def test_a_job_from_start_to_end_with_any_text(store):
     text = "杭州 😀 \0 '\\%s" + "长" * 100_000
     job, other = store.add("key", order(job_params=text)), store.add("KEY", order())
-    store.assign(job.id, ["w:1", "w:2"], "sent")
+    store.assign(job.id, ["w:1", "w:2"])
     assert [each.workers for each in store.unfinished()] == [["w:1", "w:2"], []]
     assert store.order(job.id).job_params == text
     store.write_log([(job.id, text[:12]), (other.id, "another's")])
     store.end(job.id, Outcome(result=text))
     store.end(job.id, Outcome(succeeded=True))
     assert store.outcome(store.by_key("key").id) == Outcome(result=text)
-    assert store.read_log(job.id, 0)[0] == ["sent", text[:12].replace("\0", "\ufffd")]
+    assert store.read_log(job.id, 0)[0] == [text[:12].replace("\0", "\ufffd")]
     assert store.unfinished() == [other]
 
 
@@ -92,6 +92,25 @@ def test_a_full_state_takes_jobs_again_once_it_has_room(store, monkeypatch):
     store.end(large.id, Outcome())
     store.measure()
     assert store.add("next", order()).id > large.id
+
+
+def test_callers_share_a_commit_and_none_is_told_saved_if_it_fails(tmp_path, mocker):
+    store, database = open_store(tmp_path / "state.db")
+
+    async def add(key):
+        store.add(key, order())
+        await store.saved()
+
+    async def together(*keys):
+        return await asyncio.gather(*map(add, keys), return_exceptions=True)
+
+    commit = mocker.spy(database._connection, "commit")
+    assert (asyncio.run(together("a", "b", "c")), commit.call_count) == ([None] * 3, 1)
+    assert {type(each) for each in asyncio.run(together("d", "a", "e"))} == {Unavailable}
+    database.close()
+    store, database = open_store(tmp_path / "state.db")
+    with closing(database):
+        assert [key for key in "abcde" if store.by_key(key)] == ["a", "b", "c"]
 
 
 def test_the_state_file_is_private_and_has_one_owner(tmp_path):

@@ -74,18 +74,12 @@ class ActiveJob:
             await asyncio.wait_for(self._over.wait(), seconds)
 
     async def follow(self) -> None:
-        may_be_unsent = bool(self.workers)  # The last gateway may have died between noting that and sending it.
-        while not self.ended:
-            try:
-                if may_be_unsent and await self._never_started():
-                    self._assign([], f"The job had not reached {self.workers[0]} when the gateway stopped")
-                may_be_unsent = False
+        with contextlib.suppress(Unavailable):  # The gateway is stopping, and the next one goes on with the job.
+            # The last gateway may have died between noting that the job is sent and sending it.
+            if self.workers and await self._never_started():
+                self._assign([], f"The job had not reached {self.workers[0]} when the gateway stopped")
+            while not self.ended:
                 await (self._watch() if self.workers else self._dispatch())
-            except Unavailable:  # The gateway is stopping, and the next one goes on with the job.
-                return
-            except Exception:  # A full disk, say. The job is not lost for that.
-                log.exception("Cannot follow job %d; trying again", self.id)
-                await self.pause(5)
 
     def receive(self, report: messages.StatusReport) -> None:
         self._heard_at = time.monotonic()
@@ -149,6 +143,7 @@ class ActiveJob:
         leader = team[0]
         request = messages.run_request(self._store.order(self.id), self.id, addresses)
         self._assign(addresses, f"Sending instance {self.id} to {', '.join(addresses)}")
+        await self._store.saved()
         try:
             await self._calls.run(leader.address, request)
             if await self._never_started():  # A full worker drops a job in silence.
@@ -214,9 +209,9 @@ class ActiveJob:
             self._shared.requests.start(self._calls.stop(self.workers[0], self.id))
 
     def _assign(self, addresses: list[str], line: str) -> None:
-        self._store.assign(self.id, addresses, line)
+        self._store.assign(self.id, addresses)
         self.workers, self._sent, self._heard_at = addresses, time.time(), time.monotonic()
-        self._shared.news.announce(self.id)
+        self._log(line)
 
     def _end(self, outcome: Outcome) -> None:
         if not self.ended:

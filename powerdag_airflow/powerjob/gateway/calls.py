@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Mapping
+from functools import cached_property, partial
+from http import HTTPStatus
 
-import httpx
+import aiohttp
 
 from powerdag_airflow.powerjob.gateway import limits
 from powerdag_airflow.powerjob.gateway.networks import Networks, Refused
@@ -31,13 +33,6 @@ _FAILURES = (NotSent, NoAnswer, Rejected)
 class WorkerCalls:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._http = httpx.AsyncClient(
-            trust_env=False,  # A proxy is an address outside the networks.
-            headers={"Accept-Encoding": "identity"},
-            timeout=httpx.Timeout(None, connect=3),
-            # Only on a new connection does a failure tell whether the request was sent.
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-        )
         self._turns = asyncio.Semaphore(200)
 
     async def run(self, worker: str, request: Mapping[str, object]) -> None:
@@ -63,29 +58,42 @@ class WorkerCalls:
             return False
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self._http.close()
 
     async def _ping(self, address: str) -> bool:
         reader, writer = await asyncio.open_connection(*await self._networks.endpoint(address))
         with contextlib.closing(writer):
             return await reader.readexactly(4) == b"pong"  # The worker speaks first.
 
+    @cached_property
+    def _http(self) -> aiohttp.ClientSession:
+        """httpx would double the gateway's work. This uses no proxy, which would be outside the networks."""
+        return aiohttp.ClientSession(
+            # Only on a new connection does a failure tell whether the request was sent.
+            connector=aiohttp.TCPConnector(limit=0, force_close=True),
+            timeout=aiohttp.ClientTimeout(total=_SECONDS, sock_connect=3),
+            headers={"Accept-Encoding": "identity"},
+            auto_decompress=False,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            json_serialize=partial(json.dumps, ensure_ascii=False),
+        )
+
     async def _post(self, worker: str, handler: str, body: Mapping[str, object]) -> bytes:
         try:
             async with self._turns:
                 host, port = await self._networks.endpoint(worker)
-                return await asyncio.wait_for(self._exchange(f"http://{host}:{port}/worker/{handler}", body), _SECONDS)
-        except (Refused, httpx.ConnectError, httpx.ConnectTimeout) as error:
+                return await self._exchange(f"http://{host}:{port}/worker/{handler}", body)
+        except (Refused, aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise NotSent(str(error) or "the connection timed out") from None
-        except (httpx.HTTPError, asyncio.TimeoutError) as error:
+        except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             raise NoAnswer(str(error) or type(error).__name__) from None
 
     async def _exchange(self, url: str, body: Mapping[str, object]) -> bytes:
-        async with self._http.stream("POST", url, json=body) as response:
-            if response.status_code != httpx.codes.OK:
-                raise Rejected(f"HTTP {response.status_code} {response.reason_phrase}")
+        async with self._http.post(url, json=body, allow_redirects=False) as response:
+            if response.status != HTTPStatus.OK:
+                raise Rejected(f"HTTP {response.status} {response.reason}")
             answer = bytearray()
-            async for chunk in response.aiter_raw():
+            async for chunk in response.content.iter_any():
                 answer += chunk
                 if len(answer) > limits.SMALL_BODY_BYTES:
                     raise NoAnswer("the answer is too long")

@@ -4,18 +4,20 @@ In Postgres and MySQL that is ensured by a lock of the server's, which belongs t
 work. A gateway that loses the connection loses the lock and the means to write in the same moment.
 """
 
+import asyncio
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
+from sqlalchemy import URL, Executable, NullPool, create_engine, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from powerdag_airflow.core.errors import BadInput, PowerDagError
 from powerdag_airflow.powerjob.gateway import tables
 
+_GATHER_SECONDS = 0.001
 _SQLITE_SETTINGS = (
     "locking_mode = EXCLUSIVE",
     "journal_mode = WAL",
@@ -31,7 +33,7 @@ _TAKE_LOCK = {
 
 
 class Unavailable(PowerDagError):
-    """The database does not answer, or has dropped this gateway. That may pass."""
+    """The database does not answer, is full, or has dropped this gateway. That may pass."""
 
 
 def url_of(place: str) -> URL:
@@ -57,6 +59,7 @@ class Database:
         """With no password."""
         self.largest_value = math.inf
         """In bytes."""
+        self._has_changes, self._commits, self._failure = False, 0, ""
         with self._explained():
             if self._kind == "sqlite":
                 file = Path(str(url.database))
@@ -67,35 +70,60 @@ class Database:
 
     def take(self) -> bool:
         """False while another gateway has it."""
-        with self._explained(), self.transaction() as connection:
+        with self._explained(), self._connection.begin():
+            run = self._connection.exec_driver_sql
             for statement in self._settings():
-                connection.exec_driver_sql(statement)
-            if self._kind in _TAKE_LOCK and not connection.exec_driver_sql(_TAKE_LOCK[self._kind]).scalar():
+                run(statement)
+            if self._kind in _TAKE_LOCK and not run(_TAKE_LOCK[self._kind]).scalar():
                 return False
             if self._kind == "mysql":  # It would drop the connection. Escaping can double a value.
-                self.largest_value = connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar_one() // 2 - 1000
-            tables.bring_up_to_date(connection)
+                self.largest_value = run("SELECT @@max_allowed_packet").scalar_one() // 2 - 1000
+            tables.bring_up_to_date(self._connection)
         return True
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        if self._connection.invalidated or self._connection.closed:  # SQLAlchemy would connect again, with no lock.
-            raise Unavailable(f"the connection to {self.name} is lost")
-        try:
-            with self._connection.begin():
-                yield self._connection
-        except DBAPIError as error:
-            if self._connection.invalidated:
-                raise Unavailable(f"the connection to {self.name} is lost: {_first_line(error)}") from None
-            raise
+    def read(self, query: Executable, **values: Any) -> Sequence[Any]:
+        with self._working():
+            return self._connection.execute(query, values).all()
+
+    def write(self, statement: Executable, values: Any = None) -> int:
+        """Returns the number of rows. Nothing may rest on the change until it is `saved`."""
+        with self._working():
+            self._has_changes = True
+            return self._connection.execute(statement, values).rowcount
+
+    async def saved(self) -> None:
+        """Returns once all that has been written is durable. Callers share a commit, since each waits for the disk."""
+        commits = self._commits
+        if self._has_changes:
+            await asyncio.sleep(_GATHER_SECONDS)
+            if self._commits == commits:
+                self._commit()
 
     def keep_alive(self) -> None:
-        with self.transaction() as connection:
-            connection.exec_driver_sql("SELECT 1")
+        self.read(select(1))
+        self._commit()
 
     def close(self) -> None:
+        with suppress(Unavailable):
+            self._commit()
         with suppress(DBAPIError):
             self._connection.close()
+
+    def _commit(self) -> None:
+        with self._working():
+            self._connection.commit()
+        self._has_changes, self._commits = False, self._commits + 1
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """A failure is final. It may have undone others' changes, and a new connection would have no lock."""
+        if not self._failure:
+            try:
+                yield
+                return
+            except DBAPIError as error:
+                self._failure = f"cannot use the state in {self.name}: {_first_line(error)}"
+        raise Unavailable(self._failure)
 
     def _time_limits(self) -> dict[str, Any]:
         if self._kind == "sqlite":

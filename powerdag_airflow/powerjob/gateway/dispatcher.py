@@ -4,6 +4,7 @@ Everything runs on one event loop, with a task for each unfinished job.
 """
 
 import asyncio
+import contextlib
 import logging
 from collections import Counter
 
@@ -139,20 +140,20 @@ class Dispatcher:
         self._followers.start(self._follow(job))
 
     async def _follow(self, job: ActiveJob) -> None:
-        await job.follow()
+        try:
+            await job.follow()
+        except Exception as error:  # Or whoever waits for the job would wait for ever.
+            log.exception("Cannot follow job %d", job.id)
+            job.stop(Outcome(result=f"the gateway cannot follow the job: {error!r}"))
         if job.ended:
             del self._active[job.id]
 
     async def _prune_forever(self) -> None:
-        while True:
-            self._cluster.forget_silent()
-            self._open_logs.forget_complete()
-            try:
+        with contextlib.suppress(Unavailable):
+            while True:
+                self._cluster.forget_silent()
+                self._open_logs.forget_complete()
                 self._store.measure()
                 while self._store.prune():
                     await asyncio.sleep(0.05)
-            except Unavailable:
-                return
-            except Exception:
-                log.exception("Cannot forget old jobs")
-            await asyncio.sleep(self._shared.worker_timeout)
+                await asyncio.sleep(self._shared.worker_timeout)

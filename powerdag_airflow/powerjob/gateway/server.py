@@ -30,6 +30,7 @@ log = logging.getLogger("powerdag.gateway")
 
 Model = TypeVar("Model", bound=BaseModel)
 Handler = Callable[[Request], Awaitable[object]]
+Table = list[tuple[str, str, Handler]]
 
 NEEDS_HTTP = "the gateway speaks HTTP and not Akka; set powerjob.worker.protocol=http on the worker"
 _OUTSIDE = "it calls from outside the allowed worker networks (--allow)"
@@ -54,7 +55,8 @@ def build(
         await dispatcher.close()
         await calls.close()
 
-    routes = WorkerRoutes(networks, cluster, dispatcher, calls).routes() + JobRoutes(token, store, dispatcher).routes()
+    groups = (WorkerRoutes(networks, cluster, dispatcher, calls), JobRoutes(token, store, dispatcher))
+    routes = [_route(*entry, group.guard, store) for group in groups for entry in group.table()]
     return Starlette(routes=[*routes, *client_routes], lifespan=lifespan)
 
 
@@ -67,8 +69,8 @@ class WorkerRoutes:
         self._dispatcher = dispatcher
         self._calls = calls
 
-    def routes(self) -> list[Route]:
-        table: list[tuple[str, str, Handler]] = [
+    def table(self) -> Table:
+        table: Table = [
             ("GET", "assert", self._assert_app),
             ("GET", "acquire", self._acquire),
             ("GET", "checkConnectivity", self._check_connectivity),
@@ -77,9 +79,9 @@ class WorkerRoutes:
             ("POST", "reportLog", self._log),
             ("POST", "queryJobCluster", self._job_cluster),
         ]
-        return [_route(method, f"/server/{name}", handler, self._guard) for method, name, handler in table]
+        return [(method, f"/server/{name}", handler) for method, name, handler in table]
 
-    def _guard(self, request: Request) -> Response | None:
+    def guard(self, request: Request) -> Response | None:
         # Any web page can make a browser call an address in the allowed networks.
         if "origin" in request.headers or "sec-fetch-site" in request.headers:
             raise HTTPException(403, "these routes are for workers, not browsers")
@@ -142,15 +144,15 @@ class JobRoutes:
         self._store = store
         self._dispatcher = dispatcher
 
-    def routes(self) -> list[Route]:
+    def table(self) -> Table:
         return [
-            _route("PUT", "/api/jobs/{key}", self._start, self._guard),
-            _route("GET", "/api/jobs/{key}", self._job_status, self._guard),
-            _route("POST", "/api/jobs/{key}/stop", self._stop, self._guard),
-            _route("GET", "/api/workers", self._workers, self._guard),
+            ("PUT", "/api/jobs/{key}", self._start),
+            ("GET", "/api/jobs/{key}", self._job_status),
+            ("POST", "/api/jobs/{key}/stop", self._stop),
+            ("GET", "/api/workers", self._workers),
         ]
 
-    def _guard(self, request: Request) -> None:
+    def guard(self, request: Request) -> None:
         if not hmac.compare_digest(request.headers.get("authorization", "").encode(), self._authorization):
             raise HTTPException(401, "the token is missing or wrong", {"WWW-Authenticate": "Bearer"})
 
@@ -181,12 +183,18 @@ class JobRoutes:
         return record
 
 
-def _route(method: str, path: str, handler: Handler, guard: Callable[[Request], Response | None]) -> Route:
+def _route(
+    method: str, path: str, handler: Handler, guard: Callable[[Request], Response | None], store: Store
+) -> Route:
     async def endpoint(request: Request) -> Response:
+        if refusal := guard(request):
+            return refusal
         try:
-            return guard(request) or JSONResponse(await handler(request), headers={"PowerDAG-Gateway": "1"})
+            answer = await handler(request)
+            await store.saved()
         except Unavailable:
-            raise HTTPException(503, "the gateway has lost its database") from None
+            raise HTTPException(503, "the gateway has lost its state") from None
+        return JSONResponse(answer, headers={"PowerDAG-Gateway": "1"})
 
     return Route(path, endpoint, methods=[method])
 

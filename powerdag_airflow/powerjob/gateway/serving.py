@@ -23,15 +23,15 @@ _STANDBY_SECONDS = 0.25
 def serve(host: str, port: int, state: URL, silence: float, build: Callable[[Store, News], Starlette]) -> None:
     """Until it is told to stop. A standby refuses connections, which sends callers on to their next address."""
     while True:
-        with _bind(host, port) as listener, closing(_wait_for(state, silence)) as database:
-            with suppress(Unavailable):
-                news = News()
-                server = _Server(build(Store(database), news), news, database)
-                log.info("Listening on %s:%d; state in %s", host, listener.getsockname()[1], database.name)
-                server.run([listener])
-                if server.started and not server.lost_state:
-                    return
-            log.warning("This gateway has lost its state, and stands by")
+        with _bind(host, port) as listener, closing(_wait_for(state, silence)) as database, suppress(Unavailable):
+            news = News()
+            server = _Server(build(Store(database), news), news, database)
+            log.info("Listening on %s:%d; state in %s", host, listener.getsockname()[1], database.name)
+            server.run([listener])
+            if server.started and not server.lost_state:
+                return
+        log.warning("This gateway has lost its state, and stands by")
+        time.sleep(1)
 
 
 def _wait_for(state: URL, silence: float) -> Database:

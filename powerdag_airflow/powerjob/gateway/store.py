@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, delete, func, insert, select, update
+from sqlalchemy import Executable, bindparam, delete, func, insert, select, update
 
 from powerdag_airflow.core.errors import PowerDagError
 from powerdag_airflow.core.limits import MIB
@@ -20,6 +20,7 @@ from powerdag_airflow.powerjob.gateway.tables import BODIES, JOBS, LOG
 _ROW_CHARS = 32  # What a log line costs besides its text.
 _PAGE_LINES = 200
 _FORGOTTEN_AT_ONCE = 20
+_CHARS = JOBS.c.body_chars + JOBS.c.log_chars
 
 # These run for every job, and building a statement takes longer than running it.
 _JOB = bindparam("job_id", type_=JOBS.c.id.type)
@@ -51,12 +52,15 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         """The caller has taken the database."""
-        self._transaction, self._largest_value = database.transaction, database.largest_value
-        with self._transaction() as db:
-            self._newest_id: int = db.scalar(select(func.max(JOBS.c.id))) or 0
+        self._db = database
+        self._newest_id: int = database.read(select(func.max(JOBS.c.id)))[0][0] or 0
         self._size = 0
         """The characters held. It is counted again now and then, and runs high in between."""
         self.measure()
+
+    async def saved(self) -> None:
+        """To be awaited before anyone outside hears of a change, or a worker acts on it."""
+        await self._db.saved()
 
     def add(self, key: str, order: JobRequest) -> StoredJob:
         """Raises Full."""
@@ -67,15 +71,13 @@ class Store:
             raise Full(f"the job {problem}")
         # Ids grow with time as PowerJob's do. The random part keeps them from repeating if the state is lost.
         job = self._newest_id = max(self._newest_id, time.time_ns() // 1_000_000 << 21) + 1 + secrets.randbits(20)
-        with self._transaction() as db:
-            db.execute(_ADD_JOB, {"id": job, "job_key": key, "workers": "[]", "body_chars": len(body), "log_chars": 0})
-            db.execute(_ADD_BODY, {"job": job, "body": body})
+        self._db.write(_ADD_JOB, {"id": job, "job_key": key, "workers": "[]", "body_chars": len(body), "log_chars": 0})
+        self._db.write(_ADD_BODY, {"job": job, "body": body})
         self._size += len(body)
         return StoredJob(job, [])
 
     def change_key(self, job: int, key: str) -> None:
-        with self._transaction() as db:
-            db.execute(_CHANGE_JOB, {"job_id": job, "job_key": key})
+        self._db.write(_CHANGE_JOB, {"job_id": job, "job_key": key})
 
     def by_key(self, key: str) -> StoredJob | None:
         return next(iter(self._records(_BY_KEY, key=key)), None)
@@ -91,41 +93,38 @@ class Store:
 
     def order(self, job: int) -> JobRequest:
         """Of a job that has not ended."""
-        return JobRequest.model_validate_json(self._body(job))
+        return JobRequest.model_validate_json(self._db.read(_BODY, job_id=job)[0].body)
 
     def outcome(self, job: int) -> Outcome:
         """Of a job that has ended."""
-        return Outcome.model_validate_json(self._body(job))
+        return Outcome.model_validate_json(self._db.read(_BODY, job_id=job)[0].body)
 
-    def assign(self, job: int, workers: list[str], line: str) -> None:
-        """Record that the job is sent to these workers, or with an empty list that none has it. `line` is logged."""
-        with self._transaction() as db:
-            db.execute(_CHANGE_UNFINISHED, {"job_id": job, "workers": json.dumps(workers), "sent": time.time()})
-            self._add_lines(db, job, [line])
+    def assign(self, job: int, workers: list[str]) -> None:
+        """Record that the job is sent to these workers. An empty list records that no worker has it."""
+        self._db.write(_CHANGE_UNFINISHED, {"job_id": job, "workers": json.dumps(workers), "sent": time.time()})
 
     def end(self, job: int, outcome: Outcome) -> None:
         """The first outcome of a job is the one that counts."""
         body = outcome.model_dump_json()
         if problem := self._why_too_large(body):
             body = Outcome(result=f"the job has ended, but its outcome {problem}").model_dump_json()
-        with self._transaction() as db:
-            if db.execute(_CHANGE_UNFINISHED, {"job_id": job, "ended": time.time(), "body_chars": len(body)}).rowcount:
-                db.execute(_CHANGE_BODY, {"job_id": job, "body": body})
-        self._size += len(body)
+        if self._db.write(_CHANGE_UNFINISHED, {"job_id": job, "ended": time.time(), "body_chars": len(body)}):
+            self._db.write(_CHANGE_BODY, {"job_id": job, "body": body})
+            self._size += len(body)
 
     def write_log(self, lines: Iterable[tuple[int, str]]) -> None:
         """Add lines, each with its job. Lines of unknown jobs are dropped."""
         by_job = defaultdict(list)
         for job, line in lines:
             by_job[job].append(line)
-        with self._transaction() as db:
-            for job, its_lines in by_job.items():
-                self._add_lines(db, job, its_lines)
+        for job, its_lines in by_job.items():
+            for (used,) in self._db.read(_LOG_CHARS, job_id=job):
+                if used <= limits.LOG_CHARS:
+                    self._add_lines(job, its_lines, used)
 
     def read_log(self, job: int, cursor: int) -> tuple[list[str], int, bool]:
         """A page of lines after `cursor`, the next cursor, and whether more lines may follow."""
-        with self._transaction() as db:
-            rows = db.execute(_PAGE, {"job_id": job, "cursor": cursor}).all()
+        rows = self._db.read(_PAGE, job_id=job, cursor=cursor)
         lines: list[str] = []
         chars = 0
         for position, line in rows:
@@ -138,29 +137,22 @@ class Store:
 
     def forget_log(self, job: int, cursor: int) -> None:
         """Up to `cursor`. The job's log then has its whole room again."""
-        with self._transaction() as db:
-            if db.execute(delete(LOG).where(LOG.c.job == job, LOG.c.position <= cursor)).rowcount:
-                db.execute(_CHANGE_JOB, {"job_id": job, "log_chars": 0})
+        if self._db.write(delete(LOG).where(LOG.c.job == job, LOG.c.position <= cursor)):
+            self._db.write(_CHANGE_JOB, {"job_id": job, "log_chars": 0})
 
     def prune(self) -> int:
         """Forget a few old jobs, and return how many. Only a few, since this blocks the event loop."""
         keep = limits.CROWDED_KEEP_SECONDS if self._size > limits.CROWDED_BYTES else limits.KEEP_SECONDS
-        old = select(JOBS.c.id, JOBS.c.body_chars + JOBS.c.log_chars).where(JOBS.c.ended < time.time() - keep)
-        with self._transaction() as db:
-            rows = db.execute(old.order_by(JOBS.c.ended).limit(_FORGOTTEN_AT_ONCE)).all()
-            db.execute(delete(JOBS).where(JOBS.c.id.in_([job for job, _ in rows])))
+        old = select(JOBS.c.id, _CHARS).where(JOBS.c.ended < time.time() - keep)
+        rows = self._db.read(old.order_by(JOBS.c.ended).limit(_FORGOTTEN_AT_ONCE))
         self._size -= sum(chars for _, chars in rows)
-        return len(rows)
+        return self._db.write(delete(JOBS).where(JOBS.c.id.in_([job for job, _ in rows])))
 
     def measure(self) -> None:
-        with self._transaction() as db:
-            self._size = int(db.scalar(select(func.sum(JOBS.c.body_chars + JOBS.c.log_chars))) or 0)
+        self._size = int(self._db.read(select(func.sum(_CHARS)))[0][0] or 0)
 
-    def _add_lines(self, db: Connection, job: int, lines: list[str]) -> None:
-        before = db.scalar(_LOG_CHARS, {"job_id": job})
-        if before is None or before > limits.LOG_CHARS:
-            return
-        used, rows = before, []
+    def _add_lines(self, job: int, lines: list[str], used: int) -> None:
+        rows = []
         for line in lines:
             if len(line) > limits.LOG_LINE_CHARS:
                 line = line[: limits.LOG_LINE_CHARS] + "... (cut by the gateway)"
@@ -170,18 +162,13 @@ class Store:
                 used = limits.LOG_CHARS + 1
                 break
             rows.append(line.replace("\0", "\ufffd"))  # Postgres cannot store that character.
-        db.execute(_ADD_LINES, [{"job": job, "line": line} for line in rows])
-        db.execute(_CHANGE_JOB, {"job_id": job, "log_chars": used})
-        self._size += used - before
+        self._db.write(_ADD_LINES, [{"job": job, "line": line} for line in rows])
+        self._db.write(_CHANGE_JOB, {"job_id": job, "log_chars": used})
+        self._size += sum(map(len, rows))
 
     def _why_too_large(self, body: str) -> str | None:
-        too_large = len(body.encode()) > self._largest_value
+        too_large = len(body.encode()) > self._db.largest_value
         return "is too large for the gateway's database; raise MySQL's max_allowed_packet" if too_large else None
 
     def _records(self, query: Executable, **values: Any) -> list[StoredJob]:
-        with self._transaction() as db:
-            return [StoredJob(job, json.loads(workers), sent) for job, workers, sent in db.execute(query, values)]
-
-    def _body(self, job: int) -> str:
-        with self._transaction() as db:
-            return str(db.scalar(_BODY, {"job_id": job}))
+        return [StoredJob(job, json.loads(workers), sent) for job, workers, sent in self._db.read(query, **values)]
