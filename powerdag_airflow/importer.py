@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 FAULTS = "faults"
 """An error of a file stops all its DAGs. So where some of its workflows load, the others' go under FILE/faults."""
+_FILES_PER_SECOND = 1250
+"""Airflow parses nothing while it lists a bundle. Listed more often than this allows, a large one would starve."""
 
 
 @dataclass(repr=False)
@@ -63,7 +65,9 @@ class WorkflowImporter(AbstractDagImporter[WorkflowFile]):
     def list_dag_definitions(self, bundle: "BaseDagBundle", *, safe_mode: bool = True) -> Iterator[WorkflowFile]:
         top = Path(bundle.path)
         if top.is_dir():
-            yield from _list_folder(top, bundle.name)
+            found = list(_list_folder(top, bundle.name))
+            bundle.refresh_interval = max(bundle.refresh_interval, len(found) // _FILES_PER_SECOND)
+            yield from found
         elif self.can_handle(top):  # Airflow narrows the bundle to the one file that it is about to parse.
             yield from (WorkflowFile(top), WorkflowFile(top, FAULTS))
 

@@ -1,6 +1,7 @@
 """The importer as Airflow calls it, with no service running."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -161,3 +162,15 @@ def test_with_both_doors_no_workflow_loads_twice(folder):
     folder.write("bad.json", {**CYCLE, "jobs": JOBS})
     bag = folder.parse()
     assert (bag.dags["a"].relative_fileloc, list(bag.import_errors)) == ("a.json", ["bad.json"])
+
+
+def test_a_large_bundle_is_listed_less_often(folder, monkeypatch):
+    from powerdag_airflow import importer
+
+    monkeypatch.setattr(importer, "_FILES_PER_SECOND", 2)
+    listed = SimpleNamespace(path=folder.path, name="dags-folder", refresh_interval=1)
+    for count, interval in ((2, 1), (6, 3)):
+        for number in range(count):
+            folder.write(f"flow{number}.json", workflow([job(1)]))
+        assert len(list(importer.WorkflowImporter().list_dag_definitions(listed))) == count
+        assert listed.refresh_interval == interval
