@@ -4,7 +4,7 @@ import random
 import tempfile
 from functools import partial
 
-from benchmarks import commands, crowd, for_each, in_process, parsing, processor, scheduled, traffic
+from benchmarks import commands, crowd, for_each, in_process, java, parsing, processor, scheduled, traffic
 from benchmarks.measure import row
 
 GROUPS = {
@@ -24,7 +24,12 @@ parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(G
 parser.add_argument(
     "--seed", type=int, default=random.randrange(10_000), help="of the random inputs; default: a new one"
 )
+parser.add_argument("--powerjob", metavar="URI", help="a server for the group java: http://APP:PASSWORD@127.0.0.1:7700")
 args = parser.parse_args()
+if args.powerjob:
+    GROUPS["java"] = partial(java.main, server=args.powerjob)
+elif "java" in args.groups:
+    parser.error("the group java needs --powerjob")
 if unknown := set(args.groups) - GROUPS.keys():
     parser.error(f"there is no group {min(unknown)}")
 

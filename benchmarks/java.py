@@ -28,6 +28,8 @@ from tests.postgres import Postgres
 from tests.powerjob.app import App
 
 AT_ONCE, CALLERS = 1000, 32
+LATE_LOG_SECONDS = 6
+"""For which a task's process stays after the task, and would slow the next side down."""
 WORKFLOW_SUCCEEDED, JOB_SUCCEEDED = 4, 5
 
 
@@ -98,7 +100,7 @@ def inside_task(airflow, dag_id):
     """From its first node's start to its last node's end."""
     report = airflow.wait(dag_id, airflow.run(dag_id))
     assert report["status"] == "SUCCEED", report
-    time.sleep(6)  # Its process waits for late log lines.
+    time.sleep(LATE_LOG_SECONDS)
     nodes = report["nodes"].values()
     return seconds(max(node["end"] for node in nodes)) - seconds(min(node["start"] for node in nodes))
 
@@ -121,14 +123,15 @@ def on_airflow(root, gateway, job, theirs):
             ours, peer = medians(3, partial(inside_task, airflow, f"fused_{shape.name}"), powerjob)
             compare(f"Java {shape}, inside a fused task", ours, "PowerJob", peer)
         for shape in graphs:
-            sides = (partial(scheduled.took, airflow, f"{kind}_{shape.name}") for kind in ("python", "java"))
-            python, java = medians(3, *sides, partial(idle, 6))[:2]
+            sides = (partial(task_per_node, airflow, f"{kind}_{shape.name}") for kind in ("python", "java"))
+            python, java = medians(3, *sides)
             compare(f"Java {shape}, a task per node", java, "Python jobs", python)
 
 
-def idle(seconds):
-    time.sleep(seconds)
-    return 0
+def task_per_node(airflow, dag_id):
+    took = scheduled.took(airflow, dag_id)
+    time.sleep(LATE_LOG_SECONDS)
+    return took
 
 
 def main(_seed, server, parts=("in process", "bursts", "airflow")):

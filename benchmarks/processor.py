@@ -7,7 +7,7 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from benchmarks import authoring, parsing, shapes
@@ -40,13 +40,17 @@ def write_workflows(folder, graphs):
     return folder
 
 
+def write_yaml(folder, graphs):
+    folder.mkdir(exist_ok=True)
+    for number, shape in enumerate(graphs):
+        (folder / f"flow{number}.yaml").write_text(authoring.airflows_yaml(shape, f"flow{number}"))
+    return folder
+
+
 def whole_passes(root, graphs):
     through_loader, dag_factory = (files[0].parent for files in parsing.folders(root, graphs))
-    through_importer, yaml, empty = write_workflows(root / "json", graphs), root / "yaml", root / "empty"
-    yaml.mkdir()
-    empty.mkdir()
-    for number, shape in enumerate(graphs):
-        (yaml / f"flow{number}.yaml").write_text(authoring.airflows_yaml(shape, f"flow{number}"))
+    through_importer, yaml = write_workflows(root / "json", graphs), write_yaml(root / "yaml", graphs)
+    (empty := root / "empty").mkdir()
     with Airflow(root / "airflow", ONE_PASS, services={}) as airflow:
         database, ours = airflow.home / "airflow.db", airflow.env[IMPORTER_SETTING]
         shutil.copy(database, root / "blank.db")
@@ -72,13 +76,25 @@ def whole_passes(root, graphs):
         compare(f"A whole pass of {work}, importer", mine - start_up, "Airflow's YAML importer", peer - start_up)
 
 
-def among(root, graphs, sample):
-    """A file's median parse time; and the longest wait for a change, while the first pass still fills the queue."""
-    with Airflow(root, SHIPPED, services={}) as airflow:
-        write_workflows(airflow.dags, graphs)
+@contextmanager
+def processing(root, write, graphs, sample, settings):
+    with Airflow(root, SHIPPED | settings, services={}) as airflow:
+        write(airflow.dags, graphs)
         airflow.services = SERVICES
         airflow.start("dag-processor")
         until(lambda: len(query(airflow, "select 1 from dag")) >= sample, "the first files", 600, 1)
+        yield airflow
+
+
+def parse_time(root, write, graphs, sample, settings):
+    """A file's median, as the DAG processor has noted it."""
+    with processing(root, write, graphs, sample, settings) as airflow:
+        return statistics.median(cost for (cost,) in query(airflow, "select last_parse_duration from dag"))
+
+
+def wait_for_a_change(root, graphs, sample):
+    """The longest of five, while the first pass still fills the queue."""
+    with processing(root, write_workflows, graphs, sample, {}) as airflow:
         waits = []
         for number, (dag_id,) in enumerate(query(airflow, "select dag_id from dag limit 5")):
             time.sleep(number)  # So that the saves fall at different points between two listings.
@@ -86,17 +102,22 @@ def among(root, graphs, sample):
             began, edited = time.perf_counter(), f"select 1 from dag where dag_id = '{dag_id}' and description > ''"
             until(lambda sql=edited: query(airflow, sql), "the change to show", 600, 0.1)
             waits.append(time.perf_counter() - began)
-        costs = [cost for (cost,) in query(airflow, "select last_parse_duration from dag")]
-        return statistics.median(costs), max(waits)
+        return max(waits)
 
 
 def main(seed, count=500, crowd=5000):
+    sample, many = min(count, 100), shapes.mixed(crowd, seed)
     with tempfile.TemporaryDirectory() as root:
         whole_passes(Path(root), shapes.mixed(count, seed))
-        sample = min(count, 50)
-        few, _ = among(Path(root, "few"), shapes.mixed(sample, seed), sample)
-        many, wait = among(Path(root, "many"), shapes.mixed(crowd, seed), sample)
-    row(f"One file's parse among {crowd:,}", duration(many), f"Among {sample}: {duration(few)}", f"{many / few:.2f}x")
+        sides = (("ours", write_workflows, {}), ("YAML", write_yaml, {IMPORTER_SETTING: YAML_IMPORTER}))
+        for name, write, settings in sides:
+            few, crowded = (
+                parse_time(Path(root, f"{name}-{size}"), write, many[:size], sample, settings)
+                for size in (sample, crowd)
+            )
+            work = f"One file's parse among {crowd:,}, {name}"
+            row(work, duration(crowded), f"Among {sample}: {duration(few)}", f"{crowded / few:.2f}x")
+        wait = wait_for_a_change(Path(root, "changing"), many, sample)
     row(f"From saving one file among {crowd:,} to its DAG's change, worst of 5", duration(wait), "", "")
 
 
