@@ -14,7 +14,7 @@ NEEDS_A_SERVER = {"migration.md", "powerjob-server.md", "powerjob-client.md", "j
 WITH_EXAMPLES = [
     page
     for page in PAGES
-    if page.name not in NEEDS_A_SERVER | {"schedules.md"}
+    if page.name not in NEEDS_A_SERVER
     and any(block.language in ("console", "python") and not block.on_airflow for block in blocks(page))
 ]
 
