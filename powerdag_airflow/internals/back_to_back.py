@@ -13,8 +13,6 @@ from powerdag_airflow.core.model.settings import TAG
 from powerdag_airflow.core.schedules import beats
 from powerdag_airflow.internals.missing_files import KNOWN_MISSING
 
-BEAT_STOPPED = "the beat was stopped, since its DAG was paused, changed or deleted"
-
 _RECENT = timedelta(minutes=1)
 _SCHEDULED = (DagRun.dag_id == DagModel.dag_id) & (DagRun.run_type == "scheduled")
 _UNDER_WAY = DagRun.state.in_(["queued", "running"])

@@ -13,6 +13,7 @@ from sqlalchemy import Executable, select
 
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model.settings import TAG
+from powerdag_airflow.core.schedules import beats
 from powerdag_airflow.internals import back_to_back
 from powerdag_airflow.internals.database import DatabaseStore
 from powerdag_airflow.internals.missing_files import KNOWN_MISSING
@@ -51,7 +52,7 @@ def watch() -> None:
             edited = _for_each(_EDITED, lambda run: None, skipping=edited)  # Opening a run takes an edit in.
             late = _for_each(_LATE, announcing.late, skipping=late)
             _for_each(_ORPHANED, _end_orphan, skipping=set())
-            _for_each(back_to_back.BEATS_TO_STOP, lambda run: ending.stop(run, back_to_back.BEAT_STOPPED), set())
+            _for_each(back_to_back.BEATS_TO_STOP, lambda run: ending.stop(run, beats.STOPPED), skipping=set())
             back_to_back.schedule_next_runs()
         except Exception as error:
             log.warning("Cannot look after the runs under way: %s", error)

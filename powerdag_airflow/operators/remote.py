@@ -5,8 +5,6 @@ import time
 import uuid
 from typing import Any
 
-from airflow.sdk.exceptions import AirflowFailException
-
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.model import Job
@@ -45,7 +43,7 @@ def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> A
         remote.stop(handle)
         raise
     if poll.done:
-        return _settle(attempt, poll, ctx)
+        return settle(poll, ctx)
     if ctx.cancelled or (limit and limit <= SHORT_SECONDS):
         remote.stop(handle)
         copy_log_of_stopped(remote, poll.handle, ctx)
@@ -65,12 +63,6 @@ def finish(attempt: TaskAttempt, job: Job, params: str, event: dict[str, Any]) -
     poll = follow(remote, event["handle"], ctx, RESULT_PATIENCE)
     if not poll.done:
         raise ConnectionError("the job has ended, but its result cannot be fetched")
-    return _settle(attempt, poll, ctx)
-
-
-def _settle(attempt: TaskAttempt, poll: Poll, ctx: JobContext) -> str:
-    if _watches_beat(attempt) and not poll.succeeded:  # A retry would take the beat up again, and nobody be told.
-        raise AirflowFailException(poll.result)
     return settle(poll, ctx)
 
 

@@ -12,6 +12,7 @@ from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.report import Status
 from powerdag_airflow.core.rules import blocks, records
 from powerdag_airflow.core.rules.progress import STOPPED, TIMED_OUT
+from powerdag_airflow.core.schedules import beats
 from powerdag_airflow.runs import announcing, following, parts
 from powerdag_airflow.runs.outline import Outline
 from powerdag_airflow.runs.store import BEGUN, ENDED, RunStore
@@ -69,7 +70,10 @@ def take_in_new_version(run: StoredRun) -> None:
 def go_on_with(run: StoredRun, outline: Outline) -> bool:
     """Follows an edited workflow, or fails the run if its records do not fit it."""
     if edit := following.conflict_with(run, outline):
-        stop(run, f"{EDITED}: {edit}. {WAY_OUT}", is_failure=True)
+        if run.facts.run_id.startswith(beats.RUN_PREFIX):  # It never ends by itself, so every edit meets it.
+            stop(run, beats.STOPPED)
+        else:
+            stop(run, f"{EDITED}: {edit}. {WAY_OUT}", is_failure=True)
         return False
     if outline.digest != run.head.outline:
         run.follow(outline)

@@ -93,7 +93,7 @@ def test_a_worker_keeps_a_beat_under_one_run_through_a_failure_an_edit_and_a_pau
         assert airflow.wait("java_beat", airflow.run("java_beat", "by-hand"))["status"] == "SUCCEED"
 
         ticks.with_suffix(".fail").touch()
-        assert airflow.wait("java_beat", beats()[0])["result"].endswith("a beat failed: 库存不足")
+        assert airflow.wait("java_beat", beats()[0])["result"].endswith("): a beat failed: 库存不足")
         until(lambda: is_watched(2))
         assert sorted(line.split(":")[2] for line in set(lines(ticks))) == ["by-hand", "null"]
 

@@ -80,8 +80,9 @@ def test_who_keeps_the_beat(tmp_path, kind, period, job, timetable, kept):
 
 
 def test_a_kept_beat_holds_no_slot_and_leaves_room_for_a_run_by_hand(tmp_path):
-    dag = dag_of(tmp_path, execution="fused")
-    assert (dag.task_ids, dag.tasks[0].pool, dag.max_active_runs) == (["node_1"], "default_pool", 2)
+    dag = dag_of(tmp_path, job=JAVA | {"instanceRetryNum": 3}, execution="fused")
+    (task,) = dag.tasks
+    assert (task.task_id, task.pool, task.retries, dag.max_active_runs) == ("node_1", "default_pool", 0, 2)
 
 
 def test_a_change_of_the_job_changes_the_dag_and_one_of_its_password_does_not(tmp_path):

@@ -231,8 +231,10 @@ def _leave_beat_to_worker(plan: Plan, findings: Findings) -> None:
     (step,) = plan.steps.values()
     for warning in beats.warnings(plan.workflow, step):
         findings.warn(warning)
-    if beats.kept_by_worker(plan.workflow, step):  # Its task lasts for a day, so it must hold no slot of any kind.
+    if step.job and beats.kept_by_worker(plan.workflow, step):
+        # Its task lasts for a day, so it must hold no slot. A retry would take the beat up, and nobody be told.
         plan.workflow, step.pool = plan.workflow.model_copy(update={"execution": "tasks"}), None
+        step.job = step.job.model_copy(update={"instance_retry_num": 0})
 
 
 def _check_approvals(plan: Plan, findings: Findings) -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 RUN_PREFIX = "beat__"
 """Of the id of a run that watches such a beat."""
+STOPPED = "the beat was stopped, since its DAG was paused, changed or deleted"
 LONGEST = 60_000
 """Milliseconds. From this period on, each beat is a run of its own."""
 _WORKER_CHECKS_EVERY = 5000
