@@ -3,7 +3,8 @@
 import asyncio
 import ssl
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -30,16 +31,30 @@ class Unanswered(Unavailable):
     """Airflow may or may not have done what was asked."""
 
 
+class _Line(NamedTuple):
+    """What works in one event loop only."""
+
+    loop: asyncio.AbstractEventLoop
+    http: httpx.AsyncClient
+    logging_in: asyncio.Lock
+
+
 class AirflowApi:
     def __init__(self, url: str, user: str, password: str, transport: httpx.AsyncBaseTransport | None = None) -> None:
         address = _address(url)
         verify = ssl.create_default_context() if address.scheme == "https" else False
-        self._http = httpx.AsyncClient(
-            base_url=address, timeout=_TIMEOUT, limits=_POOL, verify=verify, trust_env=False, transport=transport
+        self._new_client = partial(
+            httpx.AsyncClient,
+            base_url=address,
+            timeout=_TIMEOUT,
+            limits=_POOL,
+            verify=verify,
+            trust_env=False,
+            transport=transport,
         )
         self._credential = {"username": user, "password": password}
         self._token = ""
-        self._logging_in = asyncio.Lock()
+        self._last_line: _Line | None = None
 
     async def get(self, path: str, **params: Any) -> Json:
         try:
@@ -65,7 +80,7 @@ class AirflowApi:
 
     async def log_in(self, refused: str = "") -> str:
         """The token, which is fetched if there is none or it is the one that was refused."""
-        async with self._logging_in:
+        async with self._line().logging_in:
             if self._token == refused or not self._token:
                 try:
                     reply = await self._send("POST", "/auth/token", self._credential, None, "")
@@ -76,10 +91,17 @@ class AirflowApi:
                     raise Unavailable(str(error)) from None
             return self._token
 
+    def _line(self) -> _Line:
+        """A gateway that has stood by serves again in a new loop."""
+        loop = asyncio.get_running_loop()
+        if not (self._last_line and self._last_line.loop is loop):
+            self._last_line = _Line(loop, self._new_client(), asyncio.Lock())
+        return self._last_line
+
     async def _send(self, method: str, path: str, body: Json | None, params: Json | None, token: str) -> httpx.Response:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
-            return await self._http.request(method, path, json=body, params=params, headers=headers)
+            return await self._line().http.request(method, path, json=body, params=params, headers=headers)
         except _NOT_SENT as error:
             raise Unavailable(f"the gateway cannot reach Airflow ({type(error).__name__})") from None
         except httpx.RequestError as error:
