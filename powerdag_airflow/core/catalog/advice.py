@@ -1,10 +1,20 @@
 """Warnings about fields that seem to change a run and do not. docs/migration.md lists every field."""
 
 from powerdag_airflow.core import processors
-from powerdag_airflow.core.model import DispatchStrategy, Edge, Job, Node, NodeType, TimeExpressionType, Workflow
+from powerdag_airflow.core.model import (
+    DispatchStrategy,
+    Edge,
+    Job,
+    Node,
+    NodeType,
+    ProcessorType,
+    TimeExpressionType,
+    Workflow,
+)
 from powerdag_airflow.core.processors import official
 
 UNSCHEDULED = (TimeExpressionType.API, TimeExpressionType.WORKFLOW)
+NEGATIVE = "is negative, which counts as zero"
 _WHERE_ZONES_WORK = "except on a script or SQL that runs on Airflow, or an operator"
 
 
@@ -32,6 +42,15 @@ def about_nested_node(node: Node) -> list[str]:
     ]
 
 
+def about_job_node(node: Node, job: Job) -> list[str]:
+    if job.processor_type not in (ProcessorType.SHELL, ProcessorType.PYTHON) or node.node_params.strip() in ("", "{}"):
+        return []
+    return [
+        f'"nodeParams" has no effect, as in PowerJob: a {job.processor_type.name} job runs the script in its '
+        '"processorInfo"'
+    ]
+
+
 def about_edge(edge: Edge, source: Node) -> list[str]:
     if source.node_type is NodeType.DECISION or not edge.property.strip():
         return []
@@ -52,11 +71,14 @@ def about_standalone_job(job: Job) -> list[str]:
 
 def about_job(job: Job) -> list[str]:
     """What this job asks for and will not get in the place where it runs. Defaults must already be applied."""
-    zone = _unused({"timezone": not processors.uses_timezone(job)}, _WHERE_ZONES_WORK) if job.timezone else []
+    counts = {"instanceRetryNum": job.instance_retry_num, "taskRetryNum": job.task_retry_num}
+    advice = [f'"{name}" {NEGATIVE}' for name, count in counts.items() if count < 0]
+    if job.timezone:
+        advice += _unused({"timezone": not processors.uses_timezone(job)}, _WHERE_ZONES_WORK)
     if job.run_on == "server":
         ours = {"retryDelay": job.retry_delay != 10_000, "retryBackoff": job.retry_backoff != 1, "process": job.process}
-        return zone + _unused(ours, "on a PowerJob server, which runs and retries the job in its own way")
-    advice = zone + _needing_a_server(job)
+        return advice + _unused(ours, "on a PowerJob server, which runs and retries the job in its own way")
+    advice += _needing_a_server(job)
     if job.run_on != "workers":
         advice += _unused(_for_java_workers(job), 'unless the job has "runOn": "workers" or "server"')
     return advice

@@ -35,7 +35,7 @@ class Catalog:
     def __init__(
         self,
         root: Path,
-        overlay: Mapping[Path, bytes] | None = None,
+        overlay: Mapping[Path, bytes | None] | None = None,
         ignore_syntax: str | None = None,
         *,
         only: list[Path] | None = None,

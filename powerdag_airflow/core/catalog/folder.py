@@ -22,9 +22,10 @@ Ignores = Callable[[str], bool | None]
 
 
 class Folder:
-    def __init__(self, root: Path, overlay: Mapping[Path, bytes], ignore_syntax: str | None) -> None:
+    def __init__(self, root: Path, overlay: Mapping[Path, bytes | None], ignore_syntax: str | None) -> None:
         self.root = root
-        self._overlay = overlay
+        self.overlay = overlay
+        """Stands in for files on disk. None stands for a file that is gone."""
         self._ignore_syntax = ignore_syntax or os.environ.get("AIRFLOW__CORE__DAG_IGNORE_FILE_SYNTAX", "glob")
         self._sources: dict[Path, forms.Source | BadInput] = {}
         self._defaults: dict[Path, Defaults] = {}
@@ -32,7 +33,9 @@ class Folder:
     @cached_property
     def paths(self) -> list[Path]:
         found = [Path(path) for path in self._walk(str(self.root), (), set())]
-        return found + [path for path in self._overlay if path not in found]
+        if not self.overlay:
+            return found
+        return [path for path in dict.fromkeys([*found, *self.overlay]) if self.overlay.get(path, b"") is not None]
 
     def includes(self, path: Path) -> bool:
         """Whether a search would find a file at this path, told without one."""
@@ -52,7 +55,7 @@ class Folder:
         known = self._sources.get(path)
         if known is None or (named and isinstance(known, forms.NotOurs)):
             try:
-                known = forms.read(path, self._overlay.get(path), named=named)
+                known = forms.read(path, self.overlay.get(path), named=named)
             except BadInput as error:
                 known = error
             self._sources[path] = known
@@ -70,7 +73,7 @@ class Folder:
             above = Path(os.path.abspath(folder)).parent
             found = Defaults.model_construct() if above == folder else self.defaults(above)
             path = folder / DEFAULTS_FILE
-            if path in self._overlay or (os.path.isfile(path) and self._trusted(folder)):
+            if path in self.overlay or (os.path.isfile(path) and self._trusted(folder)):
                 own = self._read_defaults(path)
                 changes = {name: getattr(own, name) for name in own.model_fields_set}
                 for name in changes.keys() & {"airflow", "pools"}:
@@ -86,7 +89,7 @@ class Folder:
 
     def _read_defaults(self, path: Path) -> Defaults:
         try:
-            data = self._overlay.get(path) or forms.read_bytes(path)
+            data = self.overlay.get(path) or forms.read_bytes(path)
             document = reading.parse(data)
             if duplicate := forms.Source(path, data, document).duplicate_key:
                 raise BadInput(duplicate)

@@ -136,7 +136,7 @@ class Planner:
             written_in = (entry if node.node_params.strip() else found).source.path
             text, file_warnings = code_files.inline(job, text, written_in, self._folder.root)
             faults, warnings = checked.runnable(text)
-            warnings = warnings + file_warnings + advice.about_standalone_job(job)
+            warnings = warnings + file_warnings + advice.about_standalone_job(job) + advice.about_job_node(node, job)
             pool = _pool(job, node, workflow) if job.pool or job.max_instance_num > 0 else None
         if faults or warnings:
             label = job_label(found) + ("" if found.source is entry.source else f" in {found.source.path}")

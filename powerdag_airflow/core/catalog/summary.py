@@ -32,7 +32,7 @@ class Summary:
 
 def summarise(path: Path, folder: Folder) -> Summary:
     try:
-        source = forms.read(path, named=False)
+        source = forms.read(path, folder.overlay.get(path), named=False)
     except forms.NotOurs:
         return Summary(ours=path.name == DEFAULTS_FILE)
     except BadInput:
@@ -41,7 +41,7 @@ def summarise(path: Path, folder: Folder) -> Summary:
     jobs = [Entry(source, raw) for raw in source.jobs]
     holds = {_name("workflow", entry) for entry in workflows} | {_name("job", entry) for entry in jobs}
     live = [entry for entry in workflows if not entry.deleted]
-    run = {name for entry in live for name in _run_by(entry)}
+    run = {name for entry in live for name in run_by(entry)}
     return Summary(
         ours=True,
         may_load_in_part=len(live) > 1 or (bool(live) and any(_name("job", job) not in run for job in jobs)),
@@ -56,7 +56,8 @@ def _name(kind: str, entry: Entry) -> str:
     return f"{'deleted ' if entry.deleted else ''}{kind} {id_of(entry.raw)}"
 
 
-def _run_by(workflow: Entry) -> Iterator[str]:
+def run_by(workflow: Entry) -> Iterator[str]:
+    """The names of the jobs and workflows that its nodes run."""
     try:
         nodes = graph_of(workflow.raw).get("nodes")
     except BadInput:

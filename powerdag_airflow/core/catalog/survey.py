@@ -24,6 +24,8 @@ Stamp = tuple[int, ...]
 class Survey:
     def __init__(self, root: Path, ignore_syntax: str | None = None) -> None:
         self.root, self._ignore_syntax = root, ignore_syntax
+        self.overlay: Mapping[Path, bytes | None] = {}
+        """As for a Catalog. A change of it counts as a change of those files."""
         self.summaries: dict[Path, Summary] = {}
         self.complete = False
         """Whether it has been through the whole folder."""
@@ -36,7 +38,7 @@ class Survey:
     def refresh(self) -> set[Path]:
         """Catches up with the folder. Returns the files, of those it knew, that a change since last time bears on."""
         folder = self._folder()
-        stamps = {path: stamp for path in folder.paths if (stamp := _stamp(path))}
+        stamps = {path: stamp for path in folder.paths if (stamp := self._stamp(path))}
         known = set(self._stamps)
         changed = {path for path in known | stamps.keys() if stamps.get(path) != self._stamps.get(path)}
         for defaults in [path for path in changed if path.name == DEFAULTS_FILE and self.complete]:
@@ -80,6 +82,10 @@ class Survey:
         held = ((name, self._holders.get(name)) for name, users in self._users.items() if users)
         return {name: min(holders).relative_to(self.root).as_posix() for name, holders in held if holders}
 
+    def users_of(self, name: str) -> set[Path]:
+        """The files that run a job or workflow which they do not hold."""
+        return self._users.get(name, set())
+
     def may_hold(self, dag_id: str, last_seen_in: Path) -> bool:
         """False only if no file has this DAG's workflow, and none that cannot be read could have it."""
         if self._holders.get(dag_id_claim(dag_id)):
@@ -89,7 +95,12 @@ class Survey:
         return any(path == last_seen_in or _hints_at(path, dag_id, self.summaries[path]) for path in unclear)
 
     def _folder(self) -> Folder:
-        return Folder(self.root, {}, self._ignore_syntax)
+        return Folder(self.root, self.overlay, self._ignore_syntax)
+
+    def _stamp(self, path: Path) -> Stamp | None:
+        if path not in self.overlay:
+            return _stamp_on_disk(path)
+        return None if self.overlay[path] is None else (hash(self.overlay[path]),)
 
     def _likely_first(self, folder: Folder) -> Iterator[Path]:
         yield from sorted(folder.paths, key=lambda path: path.name != DEFAULTS_FILE and "job" not in path.name.lower())
@@ -146,7 +157,7 @@ class Survey:
         return found
 
     def _update(self, path: Path, folder: Folder) -> Summary:
-        if (stamp := _stamp(path)) != self._stamps.get(path):
+        if (stamp := self._stamp(path)) != self._stamps.get(path):
             self._record(path, stamp, folder)
         return self.summaries.get(path, Summary())
 
@@ -166,7 +177,7 @@ class Survey:
         yield from (self._pools[pool][size] for pool, size in summary.pool_sizes)
 
 
-def _stamp(path: Path) -> Stamp | None:
+def _stamp_on_disk(path: Path) -> Stamp | None:
     try:
         status = os.stat(path)
     except OSError:
