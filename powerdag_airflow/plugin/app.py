@@ -14,7 +14,8 @@ from powerdag_airflow.plugin.storage import Conflict
 
 _STATUS = {NotFound: 404, Conflict: 409, BadInput: 400, PowerDagError: 500}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'self'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'self'; "
+    "style-src-attr 'unsafe-inline'",  # Chrome writes style attributes when one types over text in the code editor.
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }

@@ -1,24 +1,38 @@
 """A workflow file as it stands in the editor, checked as if it were in the dags folder."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from powerdag_airflow.core.catalog import Catalog, Fault
 from powerdag_airflow.core.catalog.declared import Findings, declared_workflow
-from powerdag_airflow.core.catalog.faults import id_of
-from powerdag_airflow.core.catalog.index import Entry
+from powerdag_airflow.core.catalog.index import Entry, Kind
+from powerdag_airflow.core.catalog.jobs import job_label
 from powerdag_airflow.core.errors import BadInput, NotFound
-from powerdag_airflow.core.model import Workflow, compact, forms, reading
+from powerdag_airflow.core.model import NodeType, Workflow, forms, reading
+from powerdag_airflow.core.model.settings import workflow_settings
+from powerdag_airflow.core.schedules import schedule_of
+from powerdag_airflow.plugin import problems
+from powerdag_airflow.plugin.library import Item, Surroundings, library_of
 
 Pointer = tuple[str | int, ...]
 
+FIRE_TIMES = 5
+
 
 class Draft:
-    """Raises BadInput unless `data` is a file of ours."""
+    """Raises BadInput unless `data` is a file of ours. `moved_from` is the file that it will take the place of."""
 
-    def __init__(self, root: Path, path: Path, data: bytes, ignore_syntax: str | None = None) -> None:
+    def __init__(
+        self, root: Path, path: Path, data: bytes, ignore_syntax: str | None = None, moved_from: Path | None = None
+    ) -> None:
         self._root, self._ignore_syntax = root, ignore_syntax
+        self._overlay: dict[Path, bytes | None] = ({moved_from: None} if moved_from else {}) | {path: data}
         self.source = forms.read(path, data)
         self.entries = [Entry(self.source, raw) for raw in self.source.workflows]
 
@@ -32,70 +46,97 @@ class Draft:
             raise BadInput("this file holds jobs, and no workflow")
         if self.source.duplicate_key:
             raise BadInput(self.source.duplicate_key)
-        places = {id(raw): pointer for pointer, raw in _objects(self.source.document)}
-        workflows = [{"pointer": places[id(entry.raw)], **_brief(entry, "wfName")} for entry in self.entries]
-        return {"text": reading.decode(self.source.data), "workflows": workflows}
+        document, text = self.source.document, reading.decode(self.source.data)
+        if self.source.console_export:  # It has no graph to edit, so it opens as the workflow that it stands for.
+            document = self.entries[0].raw
+            text = json.dumps(document | {"jobs": self.source.jobs}, ensure_ascii=False)
+        places = {id(raw): pointer for pointer, raw in _objects(document)}
+        items = ((places[id(entry.raw)], Item.of("workflow", entry)) for entry in self.entries)
+        workflows = [{"pointer": at, "id": item.id, "name": item.name, "dagId": item.detail} for at, item in items]
+        return {"text": text, "workflows": workflows}
 
-    def check(self, position: int) -> dict[str, Any]:
+    def problems(self, position: int) -> list[dict[str, Any]]:
         """What `powerdag check` says of the file, pinned to the nodes and edges of one of its workflows."""
-        entry = self._entry(position)
-        checked = self._catalog(draft=True).check([self.source.path])
-        found = [(fault, "fault") for fault in checked.faults] + [(fault, "warning") for fault in checked.warnings]
-        # A job's fault is listed for the file, and again for each node that uses the job.
-        pinned = {fault.message for fault, _ in found if fault.node is not None}
-        found = [(fault, level) for fault, level in found if fault.node is not None or fault.message not in pinned]
-        return {"dagId": entry.dag_id, "problems": [self._problem(*each, entry) for each in found]}
+        entry, checked = self._entry(position), self._catalog.check([self.source.path])
+        levels = dict.fromkeys(checked.faults, "fault")
+        levels |= {each: "fault" if problems.is_refused(each.message) else "warning" for each in checked.warnings}
+        users = self._nodes_by_job(position)
+        labels = [job_label(job) for job in self._catalog.entries("job")]
+        found: list[dict[str, Any]] = []
+        for fault, level in levels.items():
+            if fault.path != self.source.path or fault.workflow not in (entry.label, None):
+                found.append({"level": level, "message": self._relative(str(fault)), "node": None, "edge": None})
+                continue
+            job, said = problems.split_job(fault.message, labels)
+            # What is said of a job belongs to each node that runs it.
+            for node in users.get(job, [None]) if fault.node is None else [fault.node]:
+                of_job = job is not None and node is not None
+                message = self._relative(said if of_job else fault.message)
+                edge = fault.edge and [str(end) for end in fault.edge]
+                place = {"node": None if node is None else str(node), "edge": edge, "ofJob": of_job}
+                found.append({"level": level, "message": message, **place, **problems.parts_of(message, of_job)})
+        return list({json.dumps(each): each for each in found}.values())
+
+    def schedule(self, position: int, now: datetime) -> dict[str, Any] | None:
+        """When it would fire. None if it has no schedule, or one that cannot be read."""
+        with suppress(BadInput, ValueError):
+            workflow = self.workflow(position)
+            if schedule := schedule_of(workflow):
+                paused = workflow_settings(workflow.airflow)[0].get("is_paused_upon_creation")
+                return {
+                    "enabled": workflow.enabled,
+                    "zone": schedule.zone,
+                    "times": [time.isoformat() for time in islice(schedule.times_after(now), FIRE_TIMES)],
+                    "startsPaused": False if paused is None and workflow.start_on else paused,
+                }
+        return None
+
+    def borrowed(self, position: int) -> list[Item]:
+        """The jobs and workflows of other files that it runs."""
+        kinds: tuple[Kind, ...] = ("job", "workflow")
+        runs = Item.of("workflow", self._entry(position)).runs
+        items = (Item.of(kind, entry) for kind in kinds for entry in self._catalog.entries(kind))
+        return [item for item in items if item.key in runs and item.path != self.source.path]
 
     def new_faults(self) -> list[str]:
         """What saving it would break, in this file or in any that depends on it."""
-        after = self._catalog(draft=True).check().faults
-        before = set(self._catalog(draft=False).check().faults) if after else set()
+        after = self._refusals(self._overlay)
+        before = set(self._refusals({})) if after else set()
         return [self._relative(str(fault)) for fault in after if fault not in before]
 
     def workflow(self, position: int) -> Workflow:
         """As far as it can be read, with the folder's defaults."""
         entry = self._entry(position)
-        defaults = self._catalog(draft=False).defaults(self.source.path)
+        defaults = Catalog(self._root).defaults(self.source.path)
         return declared_workflow(forms.as_workflow(entry.raw), defaults, Findings(entry))
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return library_of(self._root, self._ignore_syntax).around(self.source.path, self._overlay)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        return Catalog(self._root, self._overlay, self._ignore_syntax, only=self.surroundings.files)
 
     def _entry(self, position: int) -> Entry:
         if not 0 <= position < len(self.entries):
             raise NotFound(f"the file has no workflow at position {position}")
         return self.entries[position]
 
-    def _catalog(self, *, draft: bool) -> Catalog:
-        return Catalog(self._root, {self.source.path: self.source.data} if draft else {}, self._ignore_syntax)
+    def _refusals(self, overlay: dict[Path, bytes | None]) -> list[Fault]:
+        checked = Catalog(self._root, overlay, self._ignore_syntax).check()
+        return checked.faults + [each for each in checked.warnings if problems.is_refused(each.message)]
 
-    def _problem(self, fault: Fault, level: str, entry: Entry) -> dict[str, Any]:
-        own = fault.path == self.source.path and fault.workflow in (entry.label, None)
-        return {
-            "level": level,
-            "message": self._relative(fault.message if own else str(fault)),
-            "node": str(fault.node) if own and fault.node is not None else None,
-            "edge": [str(end) for end in fault.edge] if own and fault.edge else None,
-        }
+    def _nodes_by_job(self, position: int) -> dict[str | None, list[int | None]]:
+        users: dict[str | None, list[int | None]] = {}
+        with suppress(BadInput):
+            for node in self.workflow(position).graph.nodes:
+                if node.node_type is NodeType.JOB:
+                    users.setdefault(str(node.job_id), []).append(node.node_id)
+        return users
 
     def _relative(self, message: str) -> str:
         return message.replace(f"{self._root}/", "").replace(str(self._root), "the dags folder")
-
-
-def contents(root: Path, ignore_syntax: str | None = None) -> dict[str, list[dict[str, Any]]]:
-    """Every workflow and job that a node could run, without parameters."""
-    catalog = Catalog(root, ignore_syntax=ignore_syntax)
-
-    def listed(entry: Entry, name: str) -> dict[str, Any]:
-        return {"file": entry.source.path.relative_to(root).as_posix(), **_brief(entry, name)}
-
-    return {
-        "workflows": [listed(entry, "wfName") for entry in catalog.entries("workflow")],
-        "jobs": [listed(entry, "jobName") for entry in catalog.entries("job")],
-    }
-
-
-def _brief(entry: Entry, name: str) -> dict[str, Any]:
-    number = id_of(entry.raw)
-    brief = {"id": None if number is None else str(number), "name": compact(entry.raw.get(name) or "")}
-    return {**brief, "dagId": entry.dag_id} if name == "wfName" else brief
 
 
 def _objects(value: Any, pointer: Pointer = ()) -> Iterator[tuple[Pointer, forms.Raw]]:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from powerdag_airflow.core.catalog.folder import DEFAULTS_FILE
@@ -41,28 +41,43 @@ def require_version(path: Path, version: str | None) -> None:
     """`version` is None for a file that should not exist yet."""
     if not os.path.lexists(path):
         if version is not None:
-            raise Conflict(f"someone has deleted {path.name} since you opened it; save under another name")
+            raise Conflict(f"someone has deleted {path.name} since you opened it")
     elif version is None:
         raise Conflict(f"{path.name} exists already; choose another name, or open that file")
     elif version != version_of(forms.read_bytes(path)):
-        raise Conflict(f"someone has changed {path.name} since you opened it; download your version, then reopen it")
+        raise Conflict(f"someone has changed {path.name} since you opened it")
 
 
 def write(root: Path, path: Path, data: bytes, version: str | None) -> None:
     """Readers see the old file or the new one, never a part. Raises Conflict if it is not at `version`."""
-    try:
-        with _locked(root):
-            writing.replace(path, data, lambda: require_version(path, version))
-    except OSError as error:
-        raise BadInput(f"Airflow's API server cannot write {path.name}: {error.strerror}") from None
+    with _changing(root, path):
+        writing.replace(path, data, lambda: require_version(path, version))
+
+
+def move(root: Path, old: Path, new: Path, data: bytes, version: str | None) -> None:
+    """Like `write`, under a new name. At no moment are there two files, which would both be scheduled."""
+    if old.is_symlink():
+        raise BadInput(f"{old.name} is a link, so the editor cannot rename it")
+    with _changing(root, new):
+        require_version(old, version)
+        require_version(new, None)
+        new.parent.mkdir(parents=True, exist_ok=True)
+        old.rename(new)
+        try:
+            writing.replace(new, data)
+        except OSError:
+            new.rename(old)
+            raise
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Against the API server's other threads and processes. Locking the folder itself leaves no file in it."""
-    handle = os.open(folder, os.O_RDONLY)
+def _changing(folder: Path, path: Path) -> Iterator[None]:
+    """Keeps out the API server's other threads and processes. Locking the folder itself leaves no file in it."""
     try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
+        with ExitStack() as stack:
+            handle = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield
+    except OSError as error:
+        raise BadInput(f"Airflow's API server cannot write {path.name}: {error.strerror}") from None

@@ -6,9 +6,9 @@ from typing import Any
 
 from powerdag_airflow.core import decisions
 from powerdag_airflow.core.errors import BadInput, JobFailed
-from powerdag_airflow.core.model import NodeType, Workflow
+from powerdag_airflow.core.model import NodeType, Workflow, compact
 from powerdag_airflow.core.report import NodeReport, Status
-from powerdag_airflow.core.rules import Graph, Upstream, handlers, task_id
+from powerdag_airflow.core.rules import Graph, Upstream, handlers, params, task_id
 
 # Each script has its own limit; this one keeps many slow scripts from holding up the API server.
 SECONDS = 10
@@ -20,6 +20,7 @@ def walk(workflow: Workflow, context: Mapping[str, str], results: Mapping[str, A
     if graph.faults:
         fault = graph.faults[0]
         raise BadInput(fault.message if fault.node is None else f"node {fault.node}: {fault.message}")
+    context = {**_plain_defaults(workflow), **context}
     progress = handlers.progress_of(graph, dict.fromkeys(graph.nodes, NodeReport(Status.SUCCEED)))
     ready, deadline = list(graph.roots), time.monotonic() + SECONDS
     ran: dict[int, tuple[str, str, Any]] = {}
@@ -45,3 +46,13 @@ def walk(workflow: Workflow, context: Mapping[str, str], results: Mapping[str, A
         ready += progress.passed(node_id, answer)
     outcomes |= {node_id: {"status": Status.CANCELED} for node_id in progress.cancelled}
     return {str(node_id): outcome for node_id, outcome in outcomes.items()}
+
+
+def _plain_defaults(workflow: Workflow) -> dict[str, str]:
+    """A template is left out, since it can read Airflow's Variables."""
+    declared = {name: params.read(each) for name, each in workflow.params.items()}
+    return {
+        name: compact(each.default)
+        for name, each in declared.items()
+        if each.default is not None and not each.templates
+    }

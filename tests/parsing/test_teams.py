@@ -11,7 +11,7 @@ from fastapi import HTTPException
 from sqlalchemy import select
 
 from powerdag_airflow.internals import permissions
-from powerdag_airflow.plugin import editor_routes
+from powerdag_airflow.plugin import editor_routes, storage
 from powerdag_airflow.plugin.access import Visitor
 from tests.airflow_tables import session as session
 from tests.builders import JOBS, job, workflow
@@ -62,3 +62,12 @@ def test_another_teams_files_are_not_listed(folder, member_of_b):
     folder.write("a/jobs.json", JOBS)
     folder.write("b/jobs.json", JOBS)
     assert [each["file"] for each in editor_routes.get_folder(member_of_b)["jobs"]] == ["b/jobs.json"]
+
+
+def test_nobody_moves_a_file_out_of_another_teams_folder(folder, member_of_b):
+    folder.write("a/jobs.json", JOBS)
+    data = (folder.path / "a/jobs.json").read_bytes()
+    with pytest.raises(HTTPException, match="another team's folder"):
+        editor_routes.save_file("b/jobs.json", member_of_b, data, storage.version_of(data), was="a/jobs.json")
+    with pytest.raises(HTTPException, match="another team's folder"):
+        editor_routes.get_job("a/jobs.json", member_of_b, "1")

@@ -70,12 +70,33 @@ def test_of_many_saves_at_once_exactly_one_wins(root):
     assert [data for data, save in saves.items() if not save.exception()] == [(root / "a.json").read_bytes()]
 
 
-def test_a_full_disk_leaves_the_old_file_whole(root, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
+def full_disk(_):
+    raise OSError(28, "No space left on device")
 
+
+def test_a_full_disk_leaves_the_old_file_whole(root, monkeypatch):
     (root / "a.json").write_bytes(b"old")
-    monkeypatch.setattr(os, "fsync", full)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(BadInput, match="No space left"):
         storage.write(root, root / "a.json", b"new", version_of(b"old"))
     assert [path.read_bytes() for path in root.iterdir()] == [b"old"]
+
+
+def test_a_move_leaves_one_file_with_the_new_text(root):
+    (root / "a.json").write_bytes(b"old")
+    storage.move(root, root / "a.json", root / "销售/b.json", b"new", version_of(b"old"))
+    assert {path: path.read_bytes() for path in root.rglob("*.json")} == {root / "销售/b.json": b"new"}
+
+
+@pytest.mark.parametrize(
+    ("new", "seen", "cause"),
+    [("b.json", b"old", "exists"), ("c.json", b"older", "changed"), ("c.json", b"old", "space")],
+)
+def test_a_move_that_fails_changes_nothing(root, monkeypatch, new, seen, cause):
+    before = {root / "a.json": b"old", root / "b.json": b"other"}
+    for path, data in before.items():
+        path.write_bytes(data)
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(BadInput, match=cause):
+        storage.move(root, root / "a.json", root / new, b"new", version_of(seen))
+    assert {path: path.read_bytes() for path in root.iterdir()} == before

@@ -26,18 +26,24 @@ _SCHEDULED = {"timeExpressionType": ["CRON", "DAILY_TIME_INTERVAL"]}
 class LifeCycle(FileModel):
     """When a schedule is in force, in epoch milliseconds."""
 
-    start: int | None = about("From", "Epoch milliseconds.", default=None, kind="moment")
-    end: int | None = about("Until", "Epoch milliseconds.", default=None, kind="moment")
+    start: int | None = about("From", "Epoch milliseconds.", help="", default=None, kind="moment")
+    end: int | None = about("Until", "Epoch milliseconds.", help="", default=None, kind="moment")
 
 
 class JobOrWorkflow(FileModel):
     """What a job and a workflow have in common."""
 
-    id: Id | None = about("Id", "What nodes call it by, as their jobId.", default=None)
+    id: Id | None = about(
+        "Id",
+        "What nodes call it by, as their jobId.",
+        help="A nested node can run it only if it has one.",
+        default=None,
+    )
     app_id: Id | None = about("App id", "The PowerJob app that it came from.", default=None, hidden=True)
     enable: Flag | None = about(
         "Schedule enabled",
         "Whether its schedule is on. It still runs when called.",
+        help="If it is off, the workflow still runs when called.",
         default=None,
         group="schedule",
         when=_SCHEDULED,
@@ -52,6 +58,7 @@ class JobOrWorkflow(FileModel):
     time_expression_type: Annotated[TimeExpressionType, coded(TimeExpressionType)] = about(
         "Schedule",
         "The kind of schedule. With API it runs only when called.",
+        help="",
         default=TimeExpressionType.API,
         group="schedule",
         options=("API", "CRON", "DAILY_TIME_INTERVAL"),
@@ -59,6 +66,7 @@ class JobOrWorkflow(FileModel):
     time_expression: Text = about(
         "Expression",
         "For CRON, a Quartz expression: six or seven fields, seconds first.",
+        help="Six or seven fields, seconds first.",
         default="",
         group="schedule",
         when=_SCHEDULED,

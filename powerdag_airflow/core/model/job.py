@@ -27,7 +27,7 @@ class Job(JobOrWorkflow):
     ignored = frozenset({"gmtCreate", "gmtModified", "nextTriggerTime", "nextTriggerTimeStr"})
 
     job_name: Text = about("Job name", "The name of nodes that have none of their own.", default="")
-    job_description: Text = about("Description", "What it does.", default="")
+    job_description: Text = about("Description", "What it does.", help="", default="")
     job_params: Text = about(
         "Parameters",
         'Text or JSON. Scripts and SQL can name a "file", SQL and HTTP can "append", and HTTP has "okCodes".',

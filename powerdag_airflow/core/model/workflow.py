@@ -51,7 +51,7 @@ class Node(FileModel):
     job_id: Id | None = about(
         "What it runs", "The id of the job that it runs, or of the child workflow.", default=None, hidden=True
     )
-    node_name: Text = about("Name", "By default, that of its job or child.", default="", group="name")
+    node_name: Text = about("Name", "By default, that of its job or child.", help="", default="", group="name")
     node_params: Text = about(
         "Parameters",
         "The job's parameters, in place of its jobParams; or a decision's script.",
@@ -67,6 +67,7 @@ class Node(FileModel):
     language: Language | None = about(
         "Language",
         "On a decision: its language, in place of the workflow's.",
+        help="By default, the workflow's.",
         default=None,
         group="main",
         when={"nodeType": ["DECISION"]},
@@ -74,6 +75,7 @@ class Node(FileModel):
     execution: Execution | None = about(
         "Runs as",
         'On a nested node: "fused" runs the child inside the node\'s task.',
+        help="",
         default=None,
         group="main",
         when=_NESTED,
@@ -81,6 +83,7 @@ class Node(FileModel):
     isolate_context: Flag = about(
         "Keep its appends out",
         "On a nested node: the child's appends stay out of this run.",
+        help="What the child appends stays out of this run.",
         default=False,
         group="main",
         when=_NESTED,
@@ -88,12 +91,14 @@ class Node(FileModel):
     standalone: Flag = about(
         "Standalone",
         "On a job node: the job runs as one that PowerJob starts on its own.",
+        help="The job runs as one that PowerJob starts on its own.",
         default=False,
         when={"nodeType": ["JOB"]},
     )
     time_limit: int = about(
         "Node's time limit",
         "Milliseconds for each attempt of a job, in place of its instanceTimeLimit; or for a nested node's child.",
+        help="Milliseconds, in place of the job's or child's own.",
         default=0,
         group="flow",
         when=_WORKING,
@@ -101,6 +106,7 @@ class Node(FileModel):
     run_when: RunWhen = about(
         "Run when",
         '"always" and "failed" start the node even though the run has failed.',
+        help="The last two start it even though the run has failed.",
         default="succeeded",
         group="flow",
     )
@@ -110,6 +116,7 @@ class Node(FileModel):
     params: Settings | None = about(
         "Values for the child",
         "On a nested node: values to add to its child's context.",
+        help="They are added to its context.",
         default=None,
         group="main",
         when=_NESTED,
@@ -139,8 +146,8 @@ class DeclaredGraph(FileModel):
 class Workflow(JobOrWorkflow):
     ignored = frozenset({"gmtCreate", "gmtModified", "nextTriggerTime", "extra", "jobs"})
 
-    wf_name: Text = about("Name", "The name that people see.", default="", group="main")
-    wf_description: Text = about("Description", "What it does.", default="", group="main")
+    wf_name: Text = about("Name", "The name that people see.", help="", default="", group="main")
+    wf_description: Text = about("Description", "What it does.", help="", default="", group="main")
     graph: Annotated[
         DeclaredGraph,
         MaybeJsonText,
@@ -161,11 +168,12 @@ class Workflow(JobOrWorkflow):
         kind="zone",
     )
     language: Language = about(
-        "Language of decisions", "The language of its decisions.", default="groovy", inherited=True
+        "Language of decisions", "The language of its decisions.", help="", default="groovy", inherited=True
     )
     execution: Execution = about(
         "Runs as",
         '"tasks" gives each node an Airflow task. "fused" runs the whole graph in one task.',
+        help="",
         default="tasks",
         inherited=True,
     )
@@ -179,7 +187,11 @@ class Workflow(JobOrWorkflow):
         "Time limit", "Milliseconds for the whole run. Zero means no limit.", default=0, group="limits"
     )
     pools: dict[str, Size] = about(
-        "Pools", 'The names and sizes of the pools that its jobs use, such as {"db": 2}.', default={}, group="limits"
+        "Pools",
+        'The names and sizes of the pools that its jobs use, such as {"db": 2}.',
+        help="The name and size of each pool that its jobs use.",
+        default={},
+        group="limits",
     )
     alarms: tuple[Settings, ...] = about(
         "Alarms", "The channels to tell when a run fails or is late.", default=(), group="alarms"
@@ -193,12 +205,14 @@ class Workflow(JobOrWorkflow):
     params: Settings = about(
         "Parameters",
         'Its parameters. Each is a default value, or an object with "default" and a JSON Schema.',
+        help="Each becomes a key of the context when a run starts.",
         default={},
         group="params",
     )
     start_on: StartOn = about(
         "Started by assets",
         'The assets whose updates start it: all of a list, or {"any": [...]}.',
+        help="Their updates start it.",
         default=None,
         bare="all",
     )
