@@ -48,5 +48,3 @@ export function moment(day: string, timeOfDay: string): string | null {
 
 export const asText = (value: unknown) =>
   value == null ? "" : typeof value === "string" ? value : (stringify(value, null, 2) ?? "");
-
-export const plural = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -6,20 +6,28 @@ import "./styles/run.css";
 import "./styles/phone.css";
 
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
-import { StrictMode } from "react";
+import { lazy, StrictMode, Suspense } from "react";
 import { createRoot } from "react-dom/client";
 
 import { DagPage } from "./dags/DagPage";
 import { WorkflowList } from "./dags/WorkflowList";
-import { EditorPage } from "./editor/EditorPage";
 import { useRoute } from "./navigation";
 import { followAirflow } from "./preferences";
+import { Pending } from "./ui/parts";
+
+const EditorPage = lazy(() => import("./editor/EditorPage"));
 import { Staleness } from "./ui/Staleness";
 import { WorkersPage } from "./workers/WorkersPage";
 
 function App() {
   const route = useRoute();
-  if (route.page === "editor") return <EditorPage key={`${route.file}/${route.dagId}`} {...route} />;
+  if (route.page === "editor") {
+    return (
+      <Suspense fallback={<Pending error={null} />}>
+        <EditorPage {...route} />
+      </Suspense>
+    );
+  }
   if (route.page === "workers") return <WorkersPage route={route} />;
   return route.page === "list" ? <WorkflowList route={route} /> : <DagPage key={route.dagId} route={route} />;
 }

@@ -1,77 +1,48 @@
-import { useMutation } from "@tanstack/react-query";
 import { type EdgeChangeset, type NodeChangeset, useReactFlow } from "@xyflow/react";
 import { Network, Redo2, Undo2 } from "lucide-react";
-import { type Dispatch, type DragEvent, type SetStateAction, useEffect, useMemo, useState } from "react";
+import { type DragEvent, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
+import { useTranslation } from "react-i18next";
 
-import { Canvas, FIT } from "../graph/Canvas";
+import { Canvas } from "../graph/Canvas";
 import { type FlowNode, KINDS } from "../graph/CardNode";
 import type { FlowEdge } from "../graph/LinkEdge";
-import type { Card, Layout, Link, Point } from "../graph/model";
+import type { Card, Link, Point } from "../graph/model";
+import { openingView } from "../graph/opening";
 import type { Kind } from "../types";
-import { Failure, Tool } from "../ui/parts";
-import { addNode, connect, nextNodeId, remove } from "./edits";
-import { type Folder, jobIdsOf } from "./server";
-import { layoutOf } from "./session";
-import type { Draft } from "./useDraft";
+import { Pending, Tool } from "../ui/parts";
+import { redone, undone } from "./document/document";
+import { addNode, connect, nextNodeId } from "./edits";
+import { useLayout, withMoves } from "./placing";
+import { useShortcuts } from "./shortcuts";
+import { useEditor } from "./useEditor";
 
 const DRAGGED = "application/x-powerdag-node";
-const DELETE_KEYS = ["Delete", "Backspace"];
 
-export interface EditingProps {
-  draft: Draft;
-  folder: Folder;
-  cards: Card[];
-  links: Link[];
-  selected: string[];
-  onSelect: Dispatch<SetStateAction<string[]>>;
-}
-
-/** The route of an edge no longer fits once one of its ends has moved. */
-function withMoves(layout: Layout, moves: Record<string, Point>): Layout {
-  const bends = Object.entries(layout.bends).filter(([ends]) => !ends.split(">").some((id) => id in moves));
-  return { centres: { ...layout.centres, ...moves }, bends: Object.fromEntries(bends) };
-}
-
-function useUndoKeys({ undo, redo }: Draft) {
-  useEffect(() => {
-    function onKey(event: KeyboardEvent) {
-      const key = event.key.toLowerCase();
-      const typing = event.target instanceof Element && event.target.closest("input, textarea, dialog");
-      if (typing || !(event.ctrlKey || event.metaKey) || (key !== "z" && key !== "y")) return;
-      event.preventDefault();
-      (key === "y" || event.shiftKey ? redo : undo)?.();
-    }
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, [undo, redo]);
-}
-
-export function EditorCanvas({ draft, folder, cards, links, selected, onSelect }: EditingProps) {
-  const { file, layout } = draft;
+export function EditorCanvas({ cards, links }: { cards: Card[]; links: Link[] }) {
+  const { t } = useTranslation("editor");
+  const { document, store, file, layout: byHand, edit, selected, select } = useEditor();
   const flow = useReactFlow();
+  const area = useRef<HTMLDivElement>(null);
+  const { layout, error, settled } = useLayout(cards, links, byHand);
   const [dragging, setDragging] = useState<Record<string, Point>>();
+  const shown = useMemo(() => (layout && dragging ? withMoves(layout, dragging) : layout), [layout, dragging]);
+  useShortcuts(area);
 
-  const shown = useMemo(() => (dragging ? withMoves(layout, dragging) : layout), [layout, dragging]);
-  const arrange = useMutation({
-    mutationFn: () => layoutOf(file),
-    onSuccess(arranged) {
-      draft.change({ layout: arranged });
-      void flow.fitView(FIT);
-    },
+  // When cards have come or moved by themselves, the view follows them.
+  const arranged = byHand ? cards.filter(({ id }) => !byHand.centres[id]).length : settled && layout?.centres;
+  const follow = useEffectEvent(() => {
+    const pane = area.current?.querySelector(".react-flow")?.getBoundingClientRect();
+    if (!pane || !layout || !flow.viewportInitialized) return;
+    const middle = flow.screenToFlowPosition({ x: pane.x + pane.width / 2, y: pane.y + pane.height / 2 });
+    void flow.setViewport(openingView(cards, layout, pane, layout.centres[selected[0] ?? ""] ?? middle));
   });
-  useUndoKeys(draft);
+  useEffect(() => void (arranged && follow()), [arranged]);
 
-  function add(kind: Kind, at: Point) {
+  function add(kind: Kind, at?: Point) {
     const id = nextNodeId(file);
-    draft.change({ file: addNode(file, kind, jobIdsOf(folder)), layout: withMoves(layout, { [id]: at }) });
-    onSelect([id]);
-  }
-
-  /** For a click or a key press, which name no place. */
-  function addBelow(kind: Kind) {
-    const lowest = cards.map(({ id }) => layout.centres[id] ?? { x: 0, y: 0 }).sort((one, other) => other.y - one.y)[0];
-    add(kind, lowest ? { x: lowest.x, y: lowest.y + 120 } : { x: 0, y: 0 });
-    void flow.fitView(FIT);
+    const nodeName = `${t(`graph:kind.${kind}`)} ${id}`;
+    edit({ file: addNode(file, kind, { nodeName }), ...(at && { layout: withMoves(layout!, { [id]: at }) }) });
+    select([id]);
   }
 
   function onDrop(event: DragEvent) {
@@ -83,7 +54,7 @@ export function EditorCanvas({ draft, folder, cards, links, selected, onSelect }
   function onSelectionChanges(changes: NodeChangeset<FlowNode> | EdgeChangeset<FlowEdge>) {
     for (const change of changes) {
       if (change.type !== "select") continue;
-      onSelect((now) => [...now.filter((id) => id !== change.id), ...(change.selected ? [change.id] : [])]);
+      select((now) => [...now.filter((id) => id !== change.id), ...(change.selected ? [change.id] : [])]);
     }
   }
 
@@ -94,57 +65,55 @@ export function EditorCanvas({ draft, folder, cards, links, selected, onSelect }
     const moves = Object.fromEntries(moved.flatMap(({ id, position }) => (position ? [[id, position]] : [])));
     const dropped = !moved[0]!.dragging;
     setDragging(dropped ? undefined : moves);
-    if (dropped) draft.change({ layout: withMoves(layout, moves) });
+    if (dropped) edit({ layout: withMoves(layout!, moves) });
   }
 
+  const { past, future } = document.history;
   return (
-    <>
-      <div className="bar" role="toolbar" aria-label="Canvas">
-        {Object.entries(KINDS).map(([kind, { icon: Icon, label }]) => (
+    <div ref={area} className="stack canvas" tabIndex={-1} aria-busy={!settled}>
+      <div className="bar" role="toolbar" aria-label={t("canvas.tools")}>
+        {Object.entries(KINDS).map(([kind, { icon: Icon }]) => (
           <button
             key={kind}
             className="piece"
-            title="Drag it onto the canvas, or click"
+            title={t("canvas.piece")}
             draggable
             onDragStart={(event) => event.dataTransfer.setData(DRAGGED, kind)}
-            onClick={() => addBelow(kind as Kind)}
+            onClick={() => add(kind as Kind)}
           >
-            <Icon size={14} /> {label}
+            <Icon size={14} /> {t(`graph:kind.${kind}`)}
           </button>
         ))}
         <span className="gap" />
-        <Tool icon={Undo2} label="Undo" disabled={!draft.undo} onClick={draft.undo} />
-        <Tool icon={Redo2} label="Redo" disabled={!draft.redo} onClick={draft.redo} />
-        <Tool icon={Network} label="Auto-layout" disabled={arrange.isPending} onClick={() => arrange.mutate()} />
+        <Tool icon={Undo2} label={t("canvas.undo")} disabled={!past.length} onClick={() => store.update(undone)} />
+        <Tool icon={Redo2} label={t("canvas.redo")} disabled={!future.length} onClick={() => store.update(redone)} />
+        <Tool
+          icon={Network}
+          label={t("canvas.layOut")}
+          disabled={!byHand}
+          onClick={() => edit({ layout: undefined })}
+        />
       </div>
-      <Failure error={arrange.error} />
-      <Canvas
-        cards={cards}
-        links={links}
-        layout={shown}
-        selected={selected}
-
-        connectionRadius={40}
-        deleteKeyCode={DELETE_KEYS}
-        onNodesChange={onNodesChange}
-        onEdgesChange={onSelectionChanges}
-        onConnect={({ source, target }) => draft.change({ file: connect(file, source, target) })}
-        onDelete={({ nodes, edges }) => {
-          draft.change({
-            file: remove(
-              file,
-              [...nodes, ...edges].map(({ id }) => id),
-            ),
-          });
-          onSelect([]);
-        }}
-        onDragOver={(event) => event.preventDefault()}
-        onDrop={onDrop}
-      >
-        {!cards.length && (
-          <p className="hint">Drag a job onto the canvas. Connect nodes by dragging from the dot below one.</p>
-        )}
-      </Canvas>
-    </>
+      {shown ? (
+        <Canvas
+          cards={cards}
+          links={links}
+          layout={shown}
+          selected={selected}
+          connectionRadius={40}
+          deleteKeyCode={null}
+          onNodesChange={onNodesChange}
+          onEdgesChange={onSelectionChanges}
+          onConnect={({ source, target }) => edit({ file: connect(file, source, target) })}
+          onPaneClick={() => area.current?.focus()}
+          onDragOver={(event) => event.preventDefault()}
+          onDrop={onDrop}
+        >
+          {!cards.length && <p className="hint">{t("canvas.hint")}</p>}
+        </Canvas>
+      ) : (
+        <Pending error={error} />
+      )}
+    </div>
   );
 }

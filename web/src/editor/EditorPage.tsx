@@ -1,72 +1,115 @@
+/** Opens the document that the address names, and keeps the address on the document that is open. */
+import "./editor.css";
+
 import { useQuery } from "@tanstack/react-query";
 import { ReactFlowProvider } from "@xyflow/react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useRef, useState } from "react";
+import { useTranslation } from "react-i18next";
 
+import { replace } from "../navigation";
+import { type EditorRoute, href } from "../route";
 import { Pending, Tabs } from "../ui/parts";
-import { draw, type Outcomes } from "./drawing";
+import type { Document } from "./document/document";
+import { open } from "./document/opening";
+import { draw } from "./drawing";
 import { EditorCanvas } from "./EditorCanvas";
 import { FileBar } from "./FileBar";
+import type { Forms } from "./forms/shape";
+import { Library } from "./panels/Library";
+import { Properties } from "./panels/Properties";
+import { Trial, useTrial } from "./panels/Trial";
 import { Problems } from "./Problems";
-import { Properties } from "./Properties";
-import { type Folder, folderQuery } from "./server";
-import { keptSession, loadSession, type Session } from "./session";
-import { Trial } from "./Trial";
-import { useDraft } from "./useDraft";
+import { setupQuery } from "./server";
+import { EditorContext, useEditor, useEditorState } from "./useEditor";
 
-const PANELS = ["Properties", "Try decisions"] as const;
+const PANELS = ["properties", "library", "trial"] as const;
 
-export function EditorPage({ file, dagId }: { file?: string; dagId?: string }) {
-  const folder = useQuery(folderQuery);
-  // Each session that replaces another gets a fresh editor, with nothing to undo.
-  const [{ count, given }, replace] = useState<{ count: number; given?: Session }>({ count: 0 });
-  const opened = useQuery({
-    queryKey: ["session", file, dagId, count],
-    queryFn: async () => given ?? keptSession(file) ?? loadSession(file, dagId),
-    staleTime: "static",
-    gcTime: 0,
-  });
-  if (!folder.data || !opened.data) return <Pending error={folder.error ?? opened.error} />;
-  const onReplace = (session: Session) => replace({ count: count + 1, given: session });
+export default function EditorPage({ file, dagId }: EditorRoute) {
+  const { t } = useTranslation();
+  const setup = useQuery(setupQuery);
+  // Each document that replaces another gets a fresh editor.
+  const [session, setSession] = useState<{ key: number; document?: Document; error?: Error }>({ key: 0 });
+  const begin = (next: { document?: Document; error?: Error }) => setSession(({ key }) => ({ key: key + 1, ...next }));
+  const ownAddress = useRef<string>(undefined);
+
+  useEffect(() => {
+    if (href({ page: "editor", file, dagId }) === ownAddress.current) return;
+    ownAddress.current = undefined;
+    let wanted = true;
+    begin({});
+    open(file, dagId).then(
+      (document) => wanted && begin({ document }),
+      (error) => wanted && begin({ error }),
+    );
+    return () => void (wanted = false);
+  }, [file, dagId]);
+
+  function onAddress(route: EditorRoute) {
+    ownAddress.current = href(route);
+    replace(route);
+  }
+
+  if (!setup.data || !session.document) {
+    return (
+      <>
+        <header className="bar">
+          <a href={href({ page: "list" })}>{t("workflows")}</a>
+        </header>
+        <Pending error={setup.error ?? session.error ?? null} />
+      </>
+    );
+  }
   return (
-    <ReactFlowProvider key={count}>
-      <Editor opened={opened.data} keptAs={file} folder={folder.data} onReplace={onReplace} />
+    <ReactFlowProvider key={session.key}>
+      <Editor
+        opened={session.document}
+        setup={setup.data}
+        onAddress={onAddress}
+        onOpen={(document) => begin({ document })}
+      />
     </ReactFlowProvider>
   );
 }
 
 interface Props {
-  opened: Session;
-  keptAs?: string;
-  folder: Folder;
-  onReplace: (session: Session) => void;
+  opened: Document;
+  setup: { maySave: boolean; forms: Forms };
+  onAddress: (route: EditorRoute) => void;
+  onOpen: (document: Document) => void;
 }
 
-function Editor({ opened, keptAs, folder, onReplace }: Props) {
-  const draft = useDraft(opened, keptAs);
-  const { file, problems } = draft;
-  const [selected, select] = useState<string[]>([]);
-  const [panel, show] = useState<(typeof PANELS)[number]>("Properties");
-  const [trial, setTrial] = useState<{ text: string; outcomes: Outcomes }>();
-  const outcomes = panel === "Try decisions" && trial?.text === draft.session.text ? trial.outcomes : undefined;
-  const drawing = useMemo(() => draw(file, folder, problems, outcomes), [file, folder, problems, outcomes]);
+function Editor({ opened, setup, onAddress, onOpen }: Props) {
+  const editor = useEditorState(opened, setup);
+  const file = editor.document.stored?.path;
+  const dagId = file && editor.file.workflows.length > 1 ? editor.checked?.dagId : undefined;
+  useEffect(() => onAddress({ page: "editor", file, dagId }), [file, dagId]);
   return (
-    <>
-      <FileBar draft={draft} folder={folder} onReplace={onReplace} />
-      <main className="split editor">
-        <div className="stack">
-          <EditorCanvas draft={draft} folder={folder} {...drawing} selected={selected} onSelect={select} />
-          <Problems draft={draft} cards={drawing.cards} onSelect={(id) => select([id])} />
-        </div>
-        <aside>
-          <Tabs names={PANELS} current={panel} onChange={show} />
-          {panel === "Properties" && (
-            <Properties draft={draft} folder={folder} {...drawing} selected={selected} onSelect={select} />
-          )}
-          <div hidden={panel !== "Try decisions"}>
-            <Trial session={draft.session} cards={drawing.cards} outcomes={outcomes} onTried={setTrial} />
-          </div>
-        </aside>
-      </main>
-    </>
+    <EditorContext value={editor}>
+      <FileBar onOpen={onOpen} />
+      <Workbench key={editor.file.position} />
+    </EditorContext>
+  );
+}
+
+function Workbench() {
+  const { t } = useTranslation("editor");
+  const { file, checked, problems, selected } = useEditor();
+  const [panel, show] = useState<(typeof PANELS)[number]>("properties");
+  const trial = useTrial();
+  const outcomes = panel === "trial" ? trial.outcomes : undefined;
+  const drawing = useMemo(() => draw(file, checked?.borrowed, problems, outcomes), [file, checked, problems, outcomes]);
+  return (
+    <main className="split editor">
+      <div className="stack">
+        <EditorCanvas {...drawing} />
+        <Problems cards={drawing.cards} onReveal={() => show("properties")} />
+      </div>
+      <aside>
+        <Tabs names={PANELS} label={(name) => t(`panels.${name}`)} current={panel} onChange={show} />
+        {panel === "properties" && <Properties key={selected.join()} {...drawing} />}
+        {panel === "library" && <Library />}
+        {panel === "trial" && <Trial trial={trial} cards={drawing.cards} />}
+      </aside>
+    </main>
   );
 }

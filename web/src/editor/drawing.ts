@@ -1,35 +1,53 @@
 /** A draft as the canvas draws it, with its faults and the path of a trial. */
 import { linkLook, nodeLook, sideOf } from "../graph/looks";
 import { type Card, endsOf, type Link, type Problem } from "../graph/model";
-import type { NodeReport } from "../types";
 import { edgeId } from "./edits";
 import { type Fields, flagOf, idOf, isFields, textOf } from "./json";
-import type { Folder, PlacedProblem } from "./server";
+import type { Checked, Outcomes, PlacedProblem } from "./server";
 import { kindOf, type WorkflowFile } from "./workflowFile";
-
-export type Outcomes = Record<string, NodeReport>;
 
 const settingsOf = (node: Fields) => ({ type: kindOf(node), enable: flagOf(node.enable, true), skipWhenFailed: false });
 
 /** What a problem is pinned to: a node's id, or the ends of an edge. */
 export const placeOf = ({ node, edge }: PlacedProblem) => (edge ? endsOf({ from: edge[0], to: edge[1] }) : node);
 
-export function draw(file: WorkflowFile, folder?: Folder, problems: PlacedProblem[] = [], outcomes?: Outcomes) {
-  const placed = new Map<string | null, Problem[]>();
+/** A job's name, or else the first line of what it runs, with no Java package. */
+export const jobTitle = (name: unknown, runs: unknown) =>
+  textOf(name) ||
+  textOf(runs)
+    .trim()
+    .split("\n")[0]!
+    .replace(/^(\w+\.)+(?=[A-Z]\w+$)/, "");
+
+export function draw(
+  file: WorkflowFile,
+  borrowed: Checked["borrowed"] = {},
+  problems: PlacedProblem[] = [],
+  outcomes?: Outcomes,
+) {
+  const placed = new Map<string | null | undefined, Problem[]>();
   for (const problem of problems) placed.set(placeOf(problem), [...(placed.get(placeOf(problem)) ?? []), problem]);
-  const jobs = new Map([
-    ...(folder?.jobs ?? []).map(({ id, name }) => [id, name] as const),
-    ...file.jobs.map(({ id, job }) => [id, textOf(job.jobName) || textOf(job.processorInfo)] as const).reverse(),
+  const names = new Map([
+    ...Object.entries(borrowed).map(([key, { name, runs, dagId }]) => [key, jobTitle(name, runs ?? dagId)] as const),
+    ...file.workflows.map(({ workflow }) => [`workflow ${idOf(workflow.id)}`, textOf(workflow.wfName)] as const),
+    ...file.jobs.map(({ id, job }) => [`job ${id}`, jobTitle(job.jobName, job.processorInfo)] as const).reverse(),
   ]);
-  const children = new Map(folder?.workflows.map(({ id, name, dagId }) => [id, name || dagId]));
+  names.delete("workflow ");
   const nodes = new Map(file.nodes.filter(isFields).map((node) => [idOf(node.nodeId), node]));
   nodes.delete("");
 
   const cards = [...nodes].map(([id, node]): Card => {
     const settings = settingsOf(node);
     const { type: kind } = settings;
-    const runs = kind === "DECISION" ? "" : ((kind === "JOB" ? jobs : children).get(idOf(node.jobId)) ?? "");
-    const card = { id, kind, name: textOf(node.nodeName) || runs || `node_${id}`, problems: placed.get(id) };
+    const runs =
+      kind === "DECISION" ? "" : (names.get(`${kind === "JOB" ? "job" : "workflow"} ${idOf(node.jobId)}`) ?? "");
+    const card = {
+      id,
+      kind,
+      number: `#${id}`,
+      name: textOf(node.nodeName) || runs || `node_${id}`,
+      problems: placed.get(id),
+    };
     if (!outcomes)
       return { ...card, look: settings.enable ? undefined : "DISABLED", detail: settings.enable ? runs : "" };
     const look = nodeLook(settings, outcomes[id], "SUCCEED");

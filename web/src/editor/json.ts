@@ -45,3 +45,34 @@ export function nameOf(value: unknown, names: Record<number, string>): string {
   const text = idOf(value).toUpperCase();
   return names[Number(text || 1)] ?? text;
 }
+
+/** Equal as JSON, in any order of keys. */
+export function same(one: unknown, other: unknown): boolean {
+  if (one === other) return true;
+  if (Array.isArray(one) && Array.isArray(other)) {
+    return one.length === other.length && one.every((item, index) => same(item, other[index]));
+  }
+  if (isFields(one) && isFields(other)) return Object.keys({ ...one, ...other }).every((k) => same(one[k], other[k]));
+  return isLosslessNumber(one) && isLosslessNumber(other) && one.value === other.value;
+}
+
+/** What text holds as JSON, or undefined. Anything else is given back as it is. */
+export function unpack(value: unknown): unknown {
+  try {
+    return typeof value === "string" ? fromText(value) : value;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A field that becomes undefined is left out. */
+export const withFields = (fields: Fields, changes: Fields): Fields =>
+  Object.fromEntries(Object.entries({ ...fields, ...changes }).filter(([, value]) => value !== undefined));
+
+export const objectsOf = (items: unknown) => listOf(items).filter(isFields);
+
+/** Above every id that is taken. */
+export function nextId(taken: string[]): string {
+  const ids = taken.filter((id) => /^\d+$/.test(id)).map(BigInt);
+  return String(ids.reduce((next, id) => (id >= next ? id + 1n : next), 1n));
+}

@@ -6,7 +6,7 @@ import { useTranslation } from "react-i18next";
 
 import { CardNode, type FlowNode } from "./CardNode";
 import { type FlowEdge, LinkEdge } from "./LinkEdge";
-import { type Card, endsOf, type Layout, type Link, sizeOf } from "./model";
+import { type Card, detourOf, endsOf, type Layout, type Link, sizeOf } from "./model";
 import { FAR_ZOOM, openingView } from "./opening";
 import { Overview } from "./Overview";
 
@@ -53,7 +53,7 @@ function flowNode(card: Card, layout: Layout, selected: boolean, t: TFunction): 
 }
 
 function flowEdge(link: Link, layout: Layout, selected: boolean): FlowEdge {
-  const data = { ...link, bends: layout.bends[endsOf(link)] };
+  const data = { ...link, bends: layout.bends[endsOf(link)], detour: detourOf(link, layout) };
   return { id: link.id, type: "link", source: link.from, target: link.to, data, selected };
 }
 
@@ -99,7 +99,9 @@ export function Canvas({ cards, links, layout, selected, focus, children, ...res
       ariaLabelConfig={labels}
       onInit={(flow) => {
         if (pane.current)
-          void flow.setViewport(openingView(cards, layout, pane.current.getBoundingClientRect(), focus));
+          void flow.setViewport(
+            openingView(cards, layout, pane.current.getBoundingClientRect(), layout.centres[focus ?? ""]),
+          );
         setOpened(true);
       }}
       onViewportChange={({ zoom }) => setZoomedOut(zoom < FAR_ZOOM)}

@@ -9,9 +9,9 @@ import { type Card, type Problem, worst } from "./model";
 export type FlowNode = Node<Card, "card">;
 
 export const KINDS = {
-  JOB: { label: "Job", icon: SquareTerminal },
-  DECISION: { label: "Decision", icon: Diamond },
-  NESTED_WORKFLOW: { label: "Nested workflow", icon: Layers },
+  JOB: { icon: SquareTerminal },
+  DECISION: { icon: Diamond },
+  NESTED_WORKFLOW: { icon: Layers },
 };
 
 export function Flag({ problems }: { problems?: Problem[] }) {

@@ -4,9 +4,9 @@ import { memo } from "react";
 import { useTranslation } from "react-i18next";
 
 import { Flag } from "./CardNode";
-import { type Link, type Point, ROW_HEIGHT, sizeOf, worst } from "./model";
+import { type Link, type Point, ROW_HEIGHT, worst } from "./model";
 
-export type FlowEdge = Edge<Link & { bends?: Point[] }, "link">;
+export type FlowEdge = Edge<Link & { bends?: Point[]; detour?: number }, "link">;
 
 const ARROW = 7;
 
@@ -25,10 +25,8 @@ function downwards(start: Point, end: Point, bends: Point[]) {
   };
 }
 
-/** Around the cards, behind which an edge that closes a cycle would hide. */
-function upwards(start: Point, end: Point) {
-  const clear = sizeOf("DECISION").width / 2 + 14;
-  const x = Math.abs(start.x - end.x) > 1.7 * clear ? (start.x + end.x) / 2 : Math.max(start.x, end.x) + clear;
+/** Up the line at `x`. */
+function upwards(start: Point, end: Point, x: number) {
   return {
     path: `M${start.x},${start.y}v16H${x}V${end.y - 12}H${end.x}V${end.y}`,
     middle: { x, y: (start.y + end.y) / 2 },
@@ -37,10 +35,10 @@ function upwards(start: Point, end: Point) {
 
 export const LinkEdge = memo(({ sourceX, sourceY, targetX, targetY, data }: EdgeProps<FlowEdge>) => {
   const { t } = useTranslation("graph");
-  const { label, look, problems, bends = [] } = data!;
+  const { label, look, problems, bends = [], detour } = data!;
   const start = { x: sourceX, y: sourceY };
   const end = { x: targetX, y: targetY - ARROW };
-  const { path, middle } = targetY < sourceY ? upwards(start, end) : downwards(start, end, bends);
+  const { path, middle } = detour === undefined ? downwards(start, end, bends) : upwards(start, end, detour);
   return (
     <g className="link" data-look={look} data-problem={worst(problems)}>
       <BaseEdge path={path} />

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import type { Kind, Status } from "../types";
 import { layOut } from "./layout";
 import { linkLook, nodeLook } from "./looks";
-import { sizeOf } from "./model";
+import { detourOf, sizeOf } from "./model";
 import { openingView, READABLE_ZOOM } from "./opening";
 
 const JOB = { type: "JOB", enable: true, skipWhenFailed: false } as const;
@@ -53,10 +53,16 @@ test("a draft with a cycle, a loop and a loose edge is still laid out", () => {
   expect(Object.keys(centres)).toEqual(["1", "2"]);
 });
 
+test("only an edge that leads up makes a detour, around every card between its ends", () => {
+  const centres = { 1: { x: 0, y: 0 }, 2: { x: 300, y: 100 }, 3: { x: 0, y: 200 }, 4: { x: 900, y: 300 } };
+  const detours = ["13", "31"].map(([from, to]) => detourOf({ from: from!, to: to! }, { centres, bends: {} }));
+  expect(detours).toEqual([undefined, 424]);
+});
+
 function opened(length: number, focus?: string) {
   const cards = Array.from({ length }, (_, id) => ({ id: String(id), kind: "JOB" as const, name: "" }));
   const layout = layOut({ nodes: cards, links: cards.slice(1).map(({ id }, above) => ({ from: `${above}`, to: id })) });
-  const { y, zoom } = openingView(cards, layout, { width: 900, height: 600 }, focus);
+  const { y, zoom } = openingView(cards, layout, { width: 900, height: 600 }, layout.centres[focus ?? ""]);
   const heights = cards.map(({ id }) => layout.centres[id]!.y * zoom + y);
   return { zoom, seen: cards.filter((_, index) => heights[index]! > 0 && heights[index]! < 600).map(({ id }) => +id) };
 }

@@ -4,16 +4,16 @@ import { Ban, Check, CircleDashed, Clock, LoaderCircle, Play, PowerOff, SkipForw
 import { isLive, type NodeReport, type OutlineEdge, type OutlineNode, type Status } from "../types";
 
 export const LOOKS = {
-  WAITING: { label: "Waiting", icon: Clock },
-  RUNNING: { label: "Running", icon: LoaderCircle },
-  SUCCEED: { label: "Succeeded", icon: Check },
-  FAILED: { label: "Failed", icon: X },
-  STOPPED: { label: "Stopped", icon: Square },
-  CANCELED: { label: "Cancelled", icon: Ban },
-  DISABLED: { label: "Disabled", icon: PowerOff },
-  TOLERATED: { label: "Failed, tolerated", icon: SkipForward },
-  UNSTARTED: { label: "Never started", icon: CircleDashed },
-  REACHED: { label: "Would run", icon: Play },
+  WAITING: { icon: Clock },
+  RUNNING: { icon: LoaderCircle },
+  SUCCEED: { icon: Check },
+  FAILED: { icon: X },
+  STOPPED: { icon: Square },
+  CANCELED: { icon: Ban },
+  DISABLED: { icon: PowerOff },
+  TOLERATED: { icon: SkipForward },
+  UNSTARTED: { icon: CircleDashed },
+  REACHED: { icon: Play },
 };
 
 export type Look = keyof typeof LOOKS;

@@ -39,5 +39,13 @@ export const sizeOf = (kind: Kind) =>
 
 export const endsOf = (link: { from: string; to: string }) => `${link.from}>${link.to}`;
 
+/** For an edge that leads up, as one of each cycle does: where it passes clear of the cards that would hide it. */
+export function detourOf(link: { from: string; to: string }, { centres }: Layout): number | undefined {
+  const [from, to] = [centres[link.from], centres[link.to]];
+  if (!from || !to || to.y - from.y > ROW_HEIGHT) return undefined;
+  const beside = Object.values(centres).filter(({ y }) => y >= to.y - ROW_HEIGHT && y <= from.y + ROW_HEIGHT);
+  return Math.max(...beside.map(({ x }) => x)) + sizeOf("DECISION").width / 2 + 14;
+}
+
 export const worst = (problems: Problem[] = []) =>
   problems.some((problem) => problem.level === "fault") ? "fault" : problems[0]?.level;

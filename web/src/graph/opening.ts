@@ -18,14 +18,14 @@ function span(cards: Card[], layout: Layout, axis: keyof Point, side: keyof Size
 }
 
 /** All of it if that can be read. Otherwise the part around `focus`, or else its top. */
-export function openingView(cards: Card[], layout: Layout, pane: Size, focus?: string) {
+export function openingView(cards: Card[], layout: Layout, pane: Size, focus?: Point) {
   if (!cards.length) return { x: pane.width / 2, y: pane.height / 4, zoom: 1 };
   const [across, down] = [span(cards, layout, "x", "width"), span(cards, layout, "y", "height")];
   const fits = ([from, to]: [number, number], room: number) => (room - 2 * MARGIN) / (to - from);
   const whole = Math.min(1, fits(across, pane.width), fits(down, pane.height));
   const zoom = whole < FAR_ZOOM ? READABLE_ZOOM : whole;
   const centres = cards.flatMap(({ id }) => layout.centres[id] ?? []);
-  const wanted = layout.centres[focus ?? ""] ?? centres.sort((one, other) => one.y - other.y)[0] ?? { x: 0, y: 0 };
+  const wanted = focus ?? centres.sort((one, other) => one.y - other.y)[0] ?? { x: 0, y: 0 };
 
   function offset([from, to]: [number, number], room: number, at: number) {
     const half = (room / 2 - MARGIN) / zoom;
