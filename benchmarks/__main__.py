@@ -4,7 +4,7 @@ import random
 import tempfile
 from functools import partial
 
-from benchmarks import commands, crowd, for_each, in_process, java, parsing, processor, scheduled, traffic
+from benchmarks import commands, crowd, editor, for_each, in_process, java, parsing, processor, scheduled, traffic
 from benchmarks.measure import row
 
 GROUPS = {
@@ -17,6 +17,7 @@ GROUPS = {
     "defaults": partial(scheduled.main, tuned=False),
     "for-each": for_each.main,
     "bytes": traffic.main,
+    "editor": editor.main,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench")
