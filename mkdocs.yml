@@ -42,6 +42,7 @@ nav:
       - docs/failed-runs.md
       - docs/missing-dags.md
       - docs/ui.md
+      - docs/editor.md
   - Leave PowerJob:
       - docs/migration.md
       - docs/differences.md
