@@ -15,6 +15,7 @@ import pytest
 
 from powerdag_airflow.core import catalog, engine, masking
 from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.powerjob.gateway import limits, link, remote
 from powerdag_airflow.powerjob.gateway.messages import FAILED, SUCCEED
 from powerdag_airflow.triggers.remote import RemoteJobTrigger
@@ -83,6 +84,16 @@ def test_a_job_that_was_on_its_way_long_ago_when_the_gateway_died_is_not_sent_ag
         worker.beat()
         assert "does not have the job" in job.end().result
         assert len(worker.runs) == 1
+
+
+def test_a_job_sees_the_id_that_its_caller_got(gateway, worker):
+    worker.beat()
+    ctx = JobContext("", {}, {}, run_key="orders/powerjob__1019785663327081618")
+    for number, standalone in enumerate((True, True, False), 1):
+        remote.start(gateway.job(appName=worker.app, standalone=standalone), ctx, f"attempt {number}")
+        until(lambda number=number: len(worker.runs) == number)
+    first, retry, node = worker.runs
+    assert first["instanceId"] == node["wfInstanceId"] == 1019785663327081618 != retry["instanceId"]
 
 
 def test_a_map_job_tells_its_progress(gateway, worker, tmp_path, caplog):

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from powerdag_airflow.core.job_context import JobContext
 from powerdag_airflow.core.processors.standalone import instance_params
 from powerdag_airflow.core.rules import initial_context
-from powerdag_airflow.powerjob.openapi import endpoint, instance_ids, start_text
+from powerdag_airflow.powerjob import instance_ids
+from powerdag_airflow.powerjob.openapi import endpoint, start_text
 from tests.builders import decision, job, runs
 from tests.openapi.gateways import Client, gateway, served
 from tests.openapi.java_caller import Refused

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from powerdag_airflow.core.catalog import Catalog
+from powerdag_airflow.powerjob.instance_ids import iso
 from powerdag_airflow.powerjob.openapi import instance_query, labels
-from powerdag_airflow.powerjob.openapi.instance_ids import iso
 from tests.builders import job, workflow
 from tests.openapi.java_caller import Refused
 from tests.openapi.shop import acting, job_file, workflow_file

@@ -26,6 +26,8 @@ class JobRequest(BaseModel):
 
     app_name: str = Field(min_length=1, max_length=255)
     job_id: int = 0
+    instance_id: int | None = Field(default=None, gt=0, lt=2**63)
+    """The id that a caller was given for this job. Only its first attempt can have it."""
     wf_instance_id: int | None = None
     job_params: str = ""
     context: dict[str, str] = {}

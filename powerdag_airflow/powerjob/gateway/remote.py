@@ -17,6 +17,7 @@ from powerdag_airflow.core.model import Job, ProcessorType, TimeExpressionType, 
 from powerdag_airflow.core.model.settings import LARGEST_INTEGER
 from powerdag_airflow.core.processors import standalone
 from powerdag_airflow.core.processors.remote import Handle, Poll
+from powerdag_airflow.powerjob import instance_ids
 from powerdag_airflow.powerjob.gateway import credentials, late_log, limits, link
 from powerdag_airflow.powerjob.gateway.api import Beat, JobRequest, JobStatus, WorkerStatus
 from powerdag_airflow.powerjob.gateway.cluster import id_of
@@ -56,13 +57,15 @@ def start(job: Job, ctx: JobContext, key: str, beat: Beat | None = None) -> Hand
     if faults := check(job):
         raise JobFailed("; ".join(faults))
     run_key = beat.name if beat else ctx.run_key
+    callers_id = _id_given_to_caller(run_key)
     try:
         order = JobRequest.model_validate(
             {name: getattr(job, name) for name in JobRequest.model_fields.keys() & Job.model_fields.keys()}
             | {
                 "app_name": job.app_name.strip(),
                 "job_id": (job.id or 0) % 2**63,
-                "wf_instance_id": id_of(run_key) if run_key else None,
+                "instance_id": callers_id if job.standalone else None,
+                "wf_instance_id": callers_id or (id_of(run_key) if run_key else None),
                 "job_params": credentials.fill(ctx.job_params),
                 "beat": beat,
                 "context": {} if job.standalone else dict(ctx.workflow_context),
@@ -127,6 +130,12 @@ def stop(handle: Handle) -> None:
 def workers(conn_id: str = DEFAULT_CONN_ID) -> list[WorkerStatus]:
     """Those that are connected to this gateway. Raises JobFailed."""
     return [WorkerStatus(**worker) for worker in json.loads(link.to(conn_id).call("GET", "workers"))]
+
+
+def _id_given_to_caller(run_key: str) -> int | None:
+    """Of a run that `powerjob-client` started. Services keep that id, and match it with the one that the job sees."""
+    found = instance_ids.in_run_id(run_key.rpartition("/")[2])
+    return found if found and found < 2**62 else None  # Anyone may name a run.
 
 
 def _status(gateway: link.Link, key: str, cursor: int, wait: float, *, for_log: bool = False) -> JobStatus:

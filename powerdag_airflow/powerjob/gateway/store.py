@@ -69,8 +69,7 @@ class Store:
             raise Full(f"its state has reached {limits.FULL_BYTES // MIB:,} MiB")
         if problem := self._why_too_large(body):
             raise Full(f"the job {problem}")
-        # Ids grow with time as PowerJob's do. The random part keeps them from repeating if the state is lost.
-        job = self._newest_id = max(self._newest_id, time.time_ns() // 1_000_000 << 21) + 1 + secrets.randbits(20)
+        job = order.instance_id if order.instance_id and not self.by_id(order.instance_id) else self._new_id()
         self._db.write(_ADD_JOB, {"id": job, "job_key": key, "workers": "[]", "body_chars": len(body), "log_chars": 0})
         self._db.write(_ADD_BODY, {"job": job, "body": body})
         self._size += len(body)
@@ -150,6 +149,11 @@ class Store:
 
     def measure(self) -> None:
         self._size = int(self._db.read(select(func.sum(_CHARS)))[0][0] or 0)
+
+    def _new_id(self) -> int:
+        """Ids grow with time as PowerJob's do. The random part keeps them from repeating if the state is lost."""
+        self._newest_id = max(self._newest_id, time.time_ns() // 1_000_000 << 21) + 1 + secrets.randbits(20)
+        return self._newest_id
 
     def _add_lines(self, job: int, lines: list[str], used: int) -> None:
         rows = []

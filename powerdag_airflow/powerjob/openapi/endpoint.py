@@ -15,8 +15,9 @@ from starlette.routing import Route
 
 from powerdag_airflow.core.errors import BadInput, NotFound, PowerDagError
 from powerdag_airflow.core.limits import MIB
+from powerdag_airflow.powerjob import instance_ids
 from powerdag_airflow.powerjob.gateway.cluster import id_of
-from powerdag_airflow.powerjob.openapi import calls, directory, forms, instance_ids
+from powerdag_airflow.powerjob.openapi import calls, directory, forms
 from powerdag_airflow.powerjob.openapi.airflow_api import AirflowApi, Json, Unavailable
 from powerdag_airflow.powerjob.openapi.instances import Instances
 from powerdag_airflow.powerjob.openapi.logins import Caller, Guesses, Logins, NotLoggedIn, md5

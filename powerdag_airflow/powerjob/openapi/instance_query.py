@@ -5,10 +5,11 @@ leave, and is finished here.
 """
 
 from powerdag_airflow.core.errors import BadInput, NotFound
-from powerdag_airflow.powerjob.openapi import directory, filters, instance_ids, shapes
+from powerdag_airflow.powerjob import instance_ids
+from powerdag_airflow.powerjob.instance_ids import iso
+from powerdag_airflow.powerjob.openapi import directory, filters, shapes
 from powerdag_airflow.powerjob.openapi.airflow_api import AirflowApi, Json, core, for_each, ours
 from powerdag_airflow.powerjob.openapi.forms import InstanceQuery
-from powerdag_airflow.powerjob.openapi.instance_ids import iso
 from powerdag_airflow.powerjob.openapi.instances import EVERY_DAG, Instance, Instances
 
 MOST_RUNS = 1000

@@ -8,11 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from powerdag_airflow.core.errors import BadInput, NotFound
-from powerdag_airflow.powerjob.openapi import directory, instance_ids, start_text
+from powerdag_airflow.powerjob import instance_ids
+from powerdag_airflow.powerjob.instance_ids import iso, millis
+from powerdag_airflow.powerjob.openapi import directory, start_text
 from powerdag_airflow.powerjob.openapi.airflow_api import AirflowApi, Json, Unanswered, core, ours
 from powerdag_airflow.powerjob.openapi.directory import Target
 from powerdag_airflow.powerjob.openapi.forms import Start
-from powerdag_airflow.powerjob.openapi.instance_ids import iso, millis
 from powerdag_airflow.powerjob.openapi.labels import Kind
 
 EVERY_DAG = "~"

@@ -5,10 +5,10 @@ from typing import Any
 
 from powerdag_airflow.core.model import NodeType, Switch, TimeExpressionType, compact
 from powerdag_airflow.powerjob.gateway.cluster import id_of
+from powerdag_airflow.powerjob.instance_ids import millis
 from powerdag_airflow.powerjob.openapi import labels, start_text
 from powerdag_airflow.powerjob.openapi.airflow_api import Json
 from powerdag_airflow.powerjob.openapi.directory import Target
-from powerdag_airflow.powerjob.openapi.instance_ids import millis
 from powerdag_airflow.powerjob.openapi.instances import Instance
 
 JOB_STATUS = {"WAITING": 1, "RUNNING": 3, "FAILED": 4, "SUCCEED": 5, "CANCELED": 9, "STOPPED": 10}
