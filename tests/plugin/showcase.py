@@ -72,7 +72,7 @@ def scenes(folder):
         return f"test -e {folder}/{name} || {{ touch {folder}/{name}; echo 连接被重置; exit 1; }}"
 
     flaky = workflow([job(1, "flaky")], "", {1: fails_once("flaky")}, execution="fused")
-    flaky["jobs"][0] |= {"instanceRetryNum": 1, "retryDelay": 3000}
+    flaky["jobs"][0] |= {"instanceRetryNum": 1, "retryDelay": 1500}
 
     pooled = workflow([job(1, "one"), job(2, "two", jobId=1)], "", {1: "sleep 600"}, pools={"数据库": 1})
     pooled["jobs"][0]["pool"] = "数据库"

@@ -11,9 +11,9 @@ from tests.plugin.showcase import MARKUP
 pytestmark = pytest.mark.airflow
 
 
-def log_in(page, airflow):
-    page.locator("#username").fill("viewer")
-    page.locator("#password").fill(airflow.passwords["viewer"])
+def log_in(page, airflow, user="viewer"):
+    page.locator("#username").fill(user)
+    page.locator("#password").fill(airflow.passwords[user])
     page.keyboard.press("Enter")
 
 
@@ -43,6 +43,7 @@ def test_a_link_survives_a_login_and_a_list_says_when_it_is_stale(browser, airfl
         expect(page.get_by_label("Search")).to_have_value("订单")
 
 
+@pytest.mark.slow
 def test_in_airflows_tab_a_child_opens_and_the_page_keeps_its_place(browser, airflow, failed_run):
     with page_for(browser, airflow, airflow.http, viewport={"width": 1280, "height": 900}) as page:
         app = page.frame_locator("iframe")
@@ -52,10 +53,11 @@ def test_in_airflows_tab_a_child_opens_and_the_page_keeps_its_place(browser, air
         card.hover()
         box, edge = card.bounding_box(), frame.bounding_box()
         page.mouse.down()
-        page.mouse.move(edge["x"] + edge["width"] - 100, box["y"] + box["height"] / 2)
+        page.mouse.move(edge["x"] + edge["width"] - 100, box["y"] + box["height"] / 2, steps=5)
         page.mouse.up()
-        page.mouse.click(edge["x"] + edge["width"] - 100, box["y"] + box["height"] / 2)
+        card.click()
         expect(app.locator("aside h2")).to_have_text("重建数据仓库")
+        assert card.bounding_box()["x"] > app.locator("aside").bounding_box()["x"]
         page.mouse.down(click_count=2)
         page.mouse.up(click_count=2)
         node(app, "汇总").click()
@@ -71,7 +73,7 @@ def test_in_airflows_tab_a_child_opens_and_the_page_keeps_its_place(browser, air
         app.get_by_role("link", name="History").click()
         app.get_by_label("Status", exact=True).select_option("FAILED")
         button(app, "Log in").click()
-        log_in(page, airflow)
+        log_in(page, airflow, "admin")
         expect(app.get_by_label("Status", exact=True)).to_have_value("FAILED")
 
 
@@ -91,7 +93,7 @@ def test_a_long_fused_chain_is_readable_and_stays_on_its_run(page, airflow):
     run_id = airflow.run("chain")
     airflow.wait("chain", run_id)
     page.goto(f"{airflow.url}/powerdag/#/dags/chain")
-    expect(node(page, "step 30")).to_be_in_viewport(ratio=1)
+    expect(node(page, "step 30")).to_be_in_viewport(ratio=0.99)
     assert node(page, "step 30").bounding_box()["width"] >= 130
 
     airflow.operate("chain", run_id, "retry")

@@ -6,7 +6,9 @@ import { href, parseRoute, type Route } from "./route";
 /** Airflow's page if we are in its frame, and otherwise our own. Our security policy allows no other origin's frame. */
 export const outer = window.parent;
 
-let shown = outer.location.hash.startsWith("#/") ? outer.location.hash : location.hash;
+const isOurs = ({ hash }: Location) => hash.startsWith("#/");
+
+let shown = isOurs(outer.location) ? outer.location.hash : location.hash;
 let holdsBack: ((hash: string) => boolean) | undefined;
 const readers = new Set<() => void>();
 
@@ -19,10 +21,11 @@ function show(hash: string) {
   readers.forEach((changed) => changed());
 }
 
+const follow = (hash: string) => show(holdsBack?.(hash) ? shown : hash);
+
 show(shown);
-for (const page of new Set([window, outer])) {
-  page.addEventListener("hashchange", () => show(holdsBack?.(page.location.hash) ? shown : page.location.hash));
-}
+addEventListener("hashchange", () => follow(location.hash));
+if (outer !== window) outer.addEventListener("hashchange", () => isOurs(outer.location) && follow(outer.location.hash));
 
 function subscribe(changed: () => void) {
   readers.add(changed);

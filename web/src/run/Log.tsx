@@ -4,7 +4,7 @@ import { useState } from "react";
 import { useTranslation } from "react-i18next";
 
 import { airflowTaskUrl } from "../api";
-import { isLive, type Status, type Task } from "../types";
+import type { Status, Task } from "../types";
 import { Pending } from "../ui/parts";
 import { entriesOf, logLines } from "./logLines";
 import { logPages, triesOf } from "./readLog";
@@ -34,7 +34,7 @@ export function Log({ task, status, path }: Props) {
       return { tries, pages: (await Promise.all(wanted.map((each) => logPages(task, each)))).flat() };
     },
     // A log's last lines come after its node has ended, and remote storage gets it later still.
-    refetchInterval: ({ state }) => (isLive(status) || state.dataUpdateCount < 4) && 2000,
+    refetchInterval: ({ state }) => (status === "RUNNING" || state.dataUpdateCount < 4) && 2000,
     placeholderData: keepPreviousData,
   });
   if (!data) return <Pending error={error} />;

@@ -10,7 +10,7 @@ export type Place = RunRoute & { runId: string };
 export const useView = ({ dagId, runId, path }: Place) =>
   useQuery({
     ...get<RunView>(`${runUrl(dagId, runId)}/view${query({ path })}`),
-    refetchInterval: ({ state }) => (isLive(state.data?.topStatus) || isLive(state.data?.report.status) ? 1000 : 8000),
+    refetchInterval: ({ state }) => (isLive(state.data?.topStatus) || isLive(state.data?.report.status) ? 1000 : 3000),
   });
 
 /** Another level of the same run, with nothing selected. */
