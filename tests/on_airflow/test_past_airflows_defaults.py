@@ -6,11 +6,12 @@ from tests.builders import JOBS, job, runs, workflow
 from tests.provider_operators import operator
 from tests.waiting import until
 
-pytestmark = [pytest.mark.airflow, pytest.mark.slow]
+pytestmark = pytest.mark.airflow
 
 YEARLY = {"timeExpressionType": "CRON", "timeExpression": "0 0 0 1 1 ?", "timezone": "UTC"}
 
 
+@pytest.mark.slow
 def test_a_backfill_waits_for_a_run_that_holds_the_one_place_and_unpauses_are_noted(airflow, tmp_path):
     def states():
         return sorted(run["state"] for run in airflow.api("GET", "/api/v2/dags/yearly/dagRuns")["dag_runs"])
@@ -50,6 +51,7 @@ def test_a_hosted_operator_pulls_a_long_result_and_has_a_link(airflow):
     assert links["Operator link"].endswith("/dags/called/runs/one")
 
 
+@pytest.mark.slow
 def test_a_variable_that_is_read_during_an_outage_is_waited_for(airflow, tmp_path):
     airflow.api("POST", "/api/v2/variables", json={"key": "schema", "value": "prod"})
     jobs = [{"id": 1, "processorInfo": "sample_jobs:variables_later", "jobParams": str(tmp_path)}]
