@@ -32,7 +32,6 @@ def test_each_place_warns_of_what_it_cannot_do():
     assert warned("workers") == no_server - {"alarmConfig"}
     assert warned("airflow") == no_server | no_java
     assert "connId" in warned("workers", connId="pj", powerjob={"connId": "pj"})
-    assert "jobParams" in warned("workers", jobParams="", powerjob={"paramsOnServer": True})
 
 
 def test_workflows():

@@ -96,8 +96,6 @@ def _needing_a_server(job: Job) -> list[str]:
             '"notifyUserIds" names PowerJob users, who are not told of a failure here; '
             'add "alarms" to the workflow and remove it'
         )
-    if job.powerjob.get("paramsOnServer") and not job.job_params:
-        advice.append('"jobParams" held a secret and stayed on the PowerJob server; the job now runs without them')
     if job.conn_id and job.conn_id == job.powerjob.get("connId"):
         advice.append('"connId" still names the PowerJob server, where the job no longer runs; remove it')
     unheard = job.run_on != "workers" and bool(job.alarm_config.get("alertThreshold"))  # A worker's beat uses it.

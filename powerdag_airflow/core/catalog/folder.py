@@ -76,7 +76,7 @@ class Folder:
             if path in self.overlay or (os.path.isfile(path) and self._trusted(folder)):
                 own = self._read_defaults(path)
                 changes = {name: getattr(own, name) for name in own.model_fields_set}
-                for name in changes.keys() & {"airflow", "pools"}:
+                for name in changes.keys() & {"airflow", "pools", "params"}:
                     changes[name] = (getattr(found, name) or {}) | changes[name]
                 found = found.model_copy(update=changes)
             self._defaults[folder] = found

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from powerdag_airflow.core import decisions, limits
-from powerdag_airflow.core.catalog import advice, node_options
+from powerdag_airflow.core.catalog import advice, fused_settings, node_options
 from powerdag_airflow.core.catalog.declared import Findings, declared_workflow
 from powerdag_airflow.core.catalog.faults import Fault, id_of
 from powerdag_airflow.core.catalog.folder import Folder
@@ -94,6 +94,7 @@ class Planner:
         if workflow.time_expression and len(plan.steps) == 1:
             _leave_beat_to_worker(plan, findings)
         _check_fused(plan, findings)
+        fused_settings.check(plan, findings)
         _check_approvals(plan, findings)
         return plan
 
