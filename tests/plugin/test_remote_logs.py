@@ -13,7 +13,7 @@ from tests.airflow_stack import Airflow
 from tests.plugin.browser import address, page_for, part
 from tests.waiting import until
 
-pytestmark = pytest.mark.airflow
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 class Elasticsearch(BaseHTTPRequestHandler):
