@@ -25,7 +25,8 @@ def each(pages):
 
 @each(WITH_EXAMPLES)
 def test_the_examples_print_what_the_page_shows(page, tmp_path):
-    Reader(tmp_path, {**os.environ, "TMPDIR": str(tmp_path)}).follow(page)
+    env = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+    Reader(tmp_path, env | {"AIRFLOW_HOME": str(tmp_path / "airflow"), "TMPDIR": str(tmp_path)}).follow(page)
 
 
 def test_an_example_that_prints_something_else_is_noticed():
