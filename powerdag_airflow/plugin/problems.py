@@ -13,7 +13,7 @@ _LINE = re.compile(r"\bline (\d+)(?:,? column (\d+))?")
 # The editor has its own words for each of these, under "faults". It shows any other message as it is.
 CODES = {
     "blank": r'"processorInfo" is missing|the script is empty|the decision\'s script is blank|the parameters are empty',
-    "missing": rf"{_FIELD} (?:is missing|is empty|field required)$",
+    "missing": rf"{_FIELD} (?:is missing|is empty|field required)(?:$|;)",
     "number": rf"{_FIELD} (?:input )?should be a (?:whole number|valid integer|valid number)[^;]*$",
     "negative": rf"{_FIELD} (?:{NEGATIVE}|(?:input )?should be greater than or equal to 0)$",
     "unknownField": r'unknown field "(?P<key>.*)" is ignored',

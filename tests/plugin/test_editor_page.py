@@ -46,7 +46,7 @@ def test_draw_save_run_watch_it_fail_retry_and_see_it_succeed(app, airflow, tmp_
 
     app.get_by_role("link", name="Go to its runs").click()
     button(app, "Run now").click()
-    field(app, "Init params").fill('{"check": "yes"}')
+    app.get_by_label("Init params").fill('{"check": "yes"}')
     button(app, "Run").click()
     expect(run_status(app)).to_have_text("Failed")
     expect(node(app, "检查")).to_contain_text("Failed")

@@ -32,6 +32,7 @@ CASES = [
     (with_job(processorInfo=""), {"code": "blank", "node": "1", "ofJob": True, "field": None}),
     (official("script.Shell", ""), {"code": "blank"}),
     (deciding(""), {"code": "blank", "ofJob": False}),
+    (official("FileCleanup", [{}]), {"code": "missing", "values": {"field": "dirPath"}}),
     (official("Http", {}), {"code": "missing", "field": "url"}),
     (
         workflow([job(1, "", forEach={"as": "x"})]),

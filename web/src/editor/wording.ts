@@ -27,7 +27,9 @@ export function useWording(forms: Forms) {
         const shape = searched.flatMap(fieldsIn).find(([name]) => name === key)?.[1];
         return shape ? wordsOf(shape, i18n.language).title : OWN_INPUTS.has(key) ? t(OWN_INPUTS.get(key)!) : undefined;
       }
-      if (!code) return message.replace(/"(\w+)"/g, (quoted, key) => (labelOf(key) ? `“${labelOf(key)}”` : quoted));
+      // An example in braces stays JSON.
+      const labelled = (found: string, key?: string) => (key && labelOf(key) ? `“${labelOf(key)}”` : found);
+      if (!code) return message.replace(/\{".*\}|"(\w+)"/g, labelled);
       const nodes = values.nodes?.split(" -> ").map((id) => (/^\d+$/.test(id) ? nodeName(file, id) : id));
       const field = values.field && (labelOf(values.field) ?? values.field);
       return t(`faults.${code}`, { replace: { ...values, field, nodes: nodes?.join(" → ") } });

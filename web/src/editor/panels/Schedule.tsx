@@ -37,7 +37,7 @@ export function Schedule() {
   const schedule = useEditor().checked?.schedule;
   const [firing, { url, dag }] = [useFiring(), useDag()];
   const unpause = useMutation({
-    mutationFn: () => call(url, "PATCH", JSON.stringify({ is_paused: false })),
+    mutationFn: () => call(`${url}?update_mask=is_paused`, "PATCH", JSON.stringify({ is_paused: false })),
     onSuccess: () => dag.refetch(),
   });
   if (!schedule) return null;
