@@ -19,13 +19,14 @@ ADDRESS = "#/editor?file=flow0.json"
 # The page keeps the time itself, since Playwright looks ever more seldom while it waits.
 STOPWATCH = """
     const look = () => {
-        const marks = (top.marks ??= {});
-        const has = (selector) => document.querySelector(selector);
+        const marks = (window.marks ??= {});
+        const app = document.querySelector("iframe")?.contentDocument ?? document;
+        const has = (selector) => app.querySelector(selector);
         if (has(".react-flow:not(.opening) .card") && has("aside input")) marks.editable ??= Date.now();
         if (has(".problems[aria-busy=false]")) marks.checked ??= Date.now();
         requestAnimationFrame(look);
     };
-    look();
+    if (window === top) look();
 """
 
 
@@ -37,6 +38,7 @@ def opening(browser, airflow, in_frame):
         page.goto(airflow.url + ("/plugin/workflows" if in_frame else "/powerdag/") + ADDRESS)
         app = page.frame_locator("iframe") if in_frame else page
         expect(app.locator(".problems[aria-busy=false]")).to_contain_text("No faults")
+        expect(app.locator(".react-flow:not(.opening)")).to_be_visible()
         node(app, "Step 1").click()
         field(app, "Name").fill("Edited")
         expect(state(app)).to_have_text("Not saved")
