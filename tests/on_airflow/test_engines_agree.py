@@ -7,7 +7,7 @@ import pytest
 import powerdag_airflow
 from tests.builders import bundle, decision, graph, job, nested
 
-pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 def random_graph(rng, prefix, child):
@@ -38,7 +38,7 @@ def outcome(report):
     return report["status"], report["context"], nodes
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 80), marks=pytest.mark.slow)], ids=["few", "many"])
+@pytest.mark.parametrize("seeds", [range(8), range(8, 80)], ids=["few", "many"])
 def test_both_engines_give_the_same_outcome(airflow, seeds):
     expected = {}
     for seed in seeds:

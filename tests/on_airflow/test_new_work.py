@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def test_the_nightly_load_backfills_three_days_and_reruns_one(airflow, tmp_path)
 
     def approve_until_all_succeed():
         asked = airflow.api("GET", f"/api/v2/dags/{NIGHTLY}/dagRuns/~/hitlDetails", params={"response_received": False})
+        time.sleep(1)  # Airflow 3.3 fails a task that resumes before the scheduler has seen its first part end.
         for task in (each["task_instance"] for each in asked["hitl_details"]):
             if task["state"] == "awaiting_input":
                 url = f"{airflow.run_url(NIGHTLY, task['dag_run_id'])}/taskInstances/node_6/-1/hitlDetails"

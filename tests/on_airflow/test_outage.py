@@ -5,7 +5,7 @@ import pytest
 from tests.builders import bundle, graph, job, runs
 from tests.waiting import until
 
-pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 def test_jobs_that_end_meanwhile_are_not_lost(airflow, tmp_path):

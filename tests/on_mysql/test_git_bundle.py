@@ -3,7 +3,7 @@ import pytest
 from tests.builders import bundle, graph, job, nested
 from tests.waiting import until
 
-pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 def test_a_child_is_on_the_version_of_its_parent(airflow, repository):

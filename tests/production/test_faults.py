@@ -47,6 +47,7 @@ def scene(airflow, tmp_path, request):
     return Scene(airflow, tmp_path, request.node.name.replace("[", "_").strip("]"))
 
 
+@pytest.mark.slow
 def test_a_worker_is_killed(airflow, scene):
     above = {process.pid for process in psutil.Process(runs(scene.folder / "held")[0]["pid"]).parents()}
     [worker] = [name for name in WORKERS if airflow.processes[name].pid in above]

@@ -3,10 +3,10 @@ import pytest
 from tests.builders import bundle, graph, job, nested, runs
 from tests.production.cluster import SLOTS, WORKERS
 
-pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
-@pytest.mark.parametrize("width", [3, pytest.param(12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("width", [3, 12])
 def test_fifty_runs_at_once_keep_their_contexts_apart(airflow, tmp_path, width):
     """Each node of the fan appends its run's own name under a key of its own."""
     name, journal, count = f"load{width}", tmp_path / "seen", 50

@@ -9,7 +9,7 @@ from tests.builders import bundle, graph, job
 from tests.postgres import Postgres
 from tests.waiting import until
 
-pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("airflow", [Postgres], indirect=True, scope="package")
