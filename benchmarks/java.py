@@ -4,6 +4,7 @@ It adds jobs, workflows and several thousand runs to the app that it is given, s
 """
 
 import json
+import logging
 import os
 import tempfile
 import time
@@ -134,10 +135,12 @@ def task_per_node(airflow, dag_id):
     return took
 
 
-def main(_seed, server, parts=("in process", "bursts", "airflow")):
+def main(_seed, server):
     """`server` is the URI of a connection to it: http://APP:PASSWORD@127.0.0.1:7700."""
     os.environ["AIRFLOW_CONN_POWERJOB_DEFAULT"] = server
     client = connect("powerjob_default")
+    jobs_log = logging.getLogger("powerdag.job")  # Out of the table's way, and still written.
+    jobs_log.handlers, jobs_log.propagate = [logging.FileHandler(os.devnull)], False
     app, powerjob = client.settings.app_name, OnPowerJob(client)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         root, class_path = Path(folder), build_app(Path(folder), "5.1.1")
@@ -154,12 +157,10 @@ def main(_seed, server, parts=("in process", "bursts", "airflow")):
         medians(2, *bursts)  # Warms the JVMs up.
         medians(10, *(run for _, run in theirs))
         job = json.loads(jobs[0].model_dump_json(by_alias=True, exclude_defaults=True))
-        for shape, run in theirs if "in process" in parts else ():
+        for shape, run in theirs:
             ours, peer = medians(9, partial(in_process, write(root / "flow.json", shape, job)), run)
             compare(f"Java {shape}, in process", ours, "PowerJob", peer)
-        if "bursts" in parts:
-            *ours, peer = medians(3, *bursts)
-            for state, took in zip(("SQLite", "Postgres"), ours, strict=True):
-                compare(f"{AT_ONCE:,} Java jobs at once, state in {state}", took, "PowerJob", peer)
-        if "airflow" in parts:
-            on_airflow(root / "airflow", gateway, job, theirs)
+        *ours, peer = medians(3, *bursts)
+        for state, took in zip(("SQLite", "Postgres"), ours, strict=True):
+            compare(f"{AT_ONCE:,} Java jobs at once, state in {state}", took, "PowerJob", peer)
+        on_airflow(root / "airflow", gateway, job, theirs)

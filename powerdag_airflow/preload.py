@@ -6,7 +6,7 @@ Our listener imports it in the scheduler and the DAG processor. Celery workers a
 from powerdag_airflow import loader  # noqa: F401
 from powerdag_airflow.core import decisions
 from powerdag_airflow.core.model import DeclaredGraph, Defaults, Job, Workflow
-from powerdag_airflow.operators import child_run, inline_child, task_attempt  # noqa: F401
+from powerdag_airflow.operators import child_run, inline_child, remote, task_attempt  # noqa: F401
 from powerdag_airflow.runs import formats, messages
 
 for model in (

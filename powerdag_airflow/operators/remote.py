@@ -82,13 +82,16 @@ def _start_or_take_up(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobCo
     """The job of an attempt whose worker or triggerer was lost is taken up again, unless it has failed meanwhile."""
     dict(ctx.workflow_context)  # As in `finish`.
     key, handle = attempt.admission.notes.get("key"), attempt.admission.notes.get("handle")
+    if key and not handle:  # With the same key, this finds the job if it was started.
+        handle = _start(attempt, remote, job, ctx, key)
     if handle and (poll := remote.poll(handle)).done and not poll.succeeded:
-        key = handle = None
-    if handle is None:
-        key = key or uuid.uuid4().hex
+        handle = None
+    if not handle:
+        key = uuid.uuid4().hex
         attempt.run.tell(Update(notes={"key": key}))  # First, so that no later attempt can start the job twice.
         handle = _start(attempt, remote, job, ctx, key)
-        attempt.run.tell(Update(notes={"key": key, "handle": handle}))
+        if job.run_on == "server":  # It cannot always find a job by its key.
+            attempt.run.tell(Update(notes={"key": key, "handle": handle}))
     return dict(handle)
 
 

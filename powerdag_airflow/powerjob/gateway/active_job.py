@@ -61,17 +61,16 @@ class ActiveJob:
         self.progress = Progress()
         self.beat = beats.WatchedBeat(order.beat) if order.beat else None
         self._sent = record.sent or 0
-        self._heard_at = time.monotonic()
-        self._over = asyncio.Event()
+        self._heard_at, self._stopped = time.monotonic(), False
+        self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
     def ended(self) -> bool:
-        return self._over.is_set()
+        return self._over.done()
 
     async def pause(self, seconds: float) -> None:
         """Sleep, and wake early if the job ends."""
-        with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(self._over.wait(), seconds)
+        await asyncio.wait([self._over], timeout=seconds)
 
     async def follow(self) -> None:
         with contextlib.suppress(Unavailable):  # The gateway is stopping, and the next one goes on with the job.
@@ -97,7 +96,9 @@ class ActiveJob:
     def stop(self, outcome: Outcome) -> None:
         if not self.ended:
             self._end(outcome)
-            self._stop_worker()
+            self._stopped = True
+            if self.workers:
+                self._shared.requests.start(self._calls.stop(self.workers[0], self.id))
 
     async def _dispatch(self) -> None:
         """Wait until the job has been sent, or has ended."""
@@ -156,12 +157,12 @@ class ActiveJob:
             self._end(Outcome(result=f"worker {leader.address} refused the job: {error}"))
         except NoAnswer as error:
             self._log(f"{leader.address} did not answer ({error}); waiting to see whether it runs the job")
-        if self.ended and self.workers and not self._store.outcome(self.id).succeeded:
+        if self._stopped and self.workers:
             await self._calls.stop(leader.address, self.id)  # An earlier stop may have arrived before the job did.
 
     async def _never_started(self) -> bool:
         """Whether it is sure that the worker has not begun the job, which was sent a moment ago."""
-        await self.pause(0.2)  # Most short jobs have ended by then, which saves asking.
+        await self.pause(0.5)  # Most short jobs have ended by then, which saves asking.
         # A worker forgets a finished job once we have its result, or after trying to send it for a while.
         if not (self._was_just_sent() and await self._is_unknown_to_worker() and self._was_just_sent()):
             return False
@@ -204,10 +205,6 @@ class ActiveJob:
         else:
             self.stop(Outcome(result=why))
 
-    def _stop_worker(self) -> None:
-        if self.workers:
-            self._shared.requests.start(self._calls.stop(self.workers[0], self.id))
-
     def _assign(self, addresses: list[str], line: str) -> None:
         self._store.assign(self.id, addresses)
         self.workers, self._sent, self._heard_at = addresses, time.time(), time.monotonic()
@@ -216,7 +213,7 @@ class ActiveJob:
     def _end(self, outcome: Outcome) -> None:
         if not self.ended:
             self._store.end(self.id, outcome)
-            self._over.set()
+            self._over.set_result(None)
             if messages.logs_online(self.needs):
                 self._shared.open_logs.expect(self.id, self.workers)
             self._shared.news.announce(self.id)

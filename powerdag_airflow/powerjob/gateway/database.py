@@ -17,7 +17,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from powerdag_airflow.core.errors import BadInput, PowerDagError
 from powerdag_airflow.powerjob.gateway import tables
 
-_GATHER_SECONDS = 0.001
+_TURNS_TO_GATHER = 3
+"""Of the event loop, in which other requests may write. It is enough for a new job to be assigned."""
 _SQLITE_SETTINGS = (
     "locking_mode = EXCLUSIVE",
     "journal_mode = WAL",
@@ -95,7 +96,8 @@ class Database:
         """Returns once all that has been written is durable. Callers share a commit, since each waits for the disk."""
         commits = self._commits
         if self._has_changes:
-            await asyncio.sleep(_GATHER_SECONDS)
+            for _ in range(_TURNS_TO_GATHER):
+                await asyncio.sleep(0)
             if self._commits == commits:
                 self._commit()
 

@@ -19,7 +19,7 @@ from powerdag_airflow.powerjob.gateway.store import Full, Store, StoredJob
 
 log = logging.getLogger("powerdag.gateway")
 
-_SHORT_JOB_SECONDS = 0.1
+_SHORT_JOB_SECONDS = 0.3
 """A poll that has only log lines to bring waits this long for the result, which saves a short job its second poll."""
 
 
@@ -72,7 +72,8 @@ class Dispatcher:
             if job.beat:
                 job.beat.note_question()
                 self._store.forget_log(job_id, cursor)  # Or it would fill up.
-            await job.pause(min(wait, _SHORT_JOB_SECONDS))
+            if wait and not job.ended:
+                await job.pause(min(wait, _SHORT_JOB_SECONDS))
         status = self._status(job_id, cursor)
         if not wait or status.log or (status.done if for_log else status.ended):
             return status

@@ -13,6 +13,8 @@ LOG_PAGE_CHARS = MIB
 # How long after a job's end its log is awaited at most. Airflow kills a task that outlives its end by 20 seconds.
 LATE_LOG_SECONDS = 12.0
 WAIT_SECONDS = 60.0
+# A poll that waits holds a socket, of which a process may have only 1,024. Jobs beyond these ask now and then.
+WAITING_POLLS = 400
 
 BEAT_SHIFT_SECONDS = 24 * 3600
 BEAT_UNWATCHED_SECONDS = 180

@@ -1,17 +1,15 @@
 """Airflow's line to a gateway, or to whichever of a gateway and its standbys is serving."""
 
-import ssl
+import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache, lru_cache
-from queue import Empty, Full, LifoQueue
 from typing import TYPE_CHECKING, NamedTuple
 
-import httpx
+import urllib3
 
 from powerdag_airflow.core import connections
 from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.powerjob.gateway import limits
 from powerdag_airflow.powerjob.gateway.api import DEFAULT_PORT
 
 if TYPE_CHECKING:
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 _CONNECTION_SECONDS = 30
 _ANSWER_SECONDS = 20
 
-_idle_clients: LifoQueue[httpx.Client] = LifoQueue(32)
 _failed_at: dict[str, float] = {}
 """By URL. The address that has failed longest ago, or never, is tried first."""
 
@@ -47,27 +44,30 @@ class Link(NamedTuple):
         for url in sorted(self.urls, key=lambda url: _failed_at.get(url, 0)):
             try:
                 response = self._send(method, f"{url}/api/{path}", body, wait)
-                if not response.is_server_error:
+                if response.status < 500:
                     return self._content_of(response)
-                problem = f"answers with status {response.status_code}"
-            except httpx.HTTPError as error:
+                problem = f"answers with status {response.status}"
+            except urllib3.exceptions.HTTPError as error:
                 problem = f"cannot be reached: {str(error) or type(error).__name__}"
             _failed_at[url] = time.monotonic()
         raise Outage(f"{self} {problem}")
 
-    def _send(self, method: str, url: str, body: str | None, wait: float) -> httpx.Response:
-        headers = {b"Authorization": f"Bearer {self.token}".encode(), b"Content-Type": b"application/json"}
-        timeout = httpx.Timeout(_ANSWER_SECONDS + wait, connect=3)
-        with _client() as http:
-            return http.request(method, url, content=body, headers=headers, timeout=timeout)
+    def _send(self, method: str, url: str, body: str | None, wait: float) -> urllib3.BaseHTTPResponse:
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        timeout = urllib3.Timeout(connect=3, read=_ANSWER_SECONDS + wait)
+        return _pool(os.getpid()).urlopen(
+            method, url, redirect=False, body=body and body.encode(), headers=headers, timeout=timeout
+        )
 
-    def _content_of(self, response: httpx.Response) -> bytes:
-        if not response.is_success:
-            raise JobFailed(f"{self} refused with status {response.status_code}: {response.text[:300]}")
+    def _content_of(self, response: urllib3.BaseHTTPResponse) -> bytes:
+        if response.status != 200:
+            raise JobFailed(
+                f"{self} refused with status {response.status}: {response.data[:300].decode(errors='replace')}"
+            )
         # A PowerJob server has the same port, and wraps even its errors in a 200.
         if "powerdag-gateway" not in response.headers:
             raise JobFailed(f"{self} is some other server; start one with `powerdag gateway`")
-        return response.content
+        return response.data
 
 
 def to(conn_id: str) -> Link:
@@ -98,29 +98,13 @@ def _link(conn_id: str, period: int) -> Link:
     found = _connection(conn_id, period)
     token = (found.password or "").strip()
     hosts = [host for host in (found.host or "").split(",") if host.strip()]
-    if not hosts or not token or not token.isprintable():
+    if not hosts or not token or not (token.isascii() and token.isprintable()):
         raise JobFailed(f'connection "{conn_id}" needs the gateway\'s host, and its token as the password')
     urls = (connections.url_of(found, host, port=DEFAULT_PORT).copy_with(userinfo=b"") for host in hosts)
     return Link(conn_id, tuple(str(url).rstrip("/") for url in urls), token)
 
 
-@contextmanager
-def _client() -> Iterator[httpx.Client]:
-    """One for each request under way. A client that many threads share closes connections that they are using."""
-    try:
-        client = _idle_clients.get_nowait()
-    except Empty:
-        # The environment's proxy would see the token. The system's certificates still count.
-        client = httpx.Client(trust_env=False, verify=_certificates())
-    try:
-        yield client
-    finally:
-        try:
-            _idle_clients.put_nowait(client)
-        except Full:
-            client.close()
-
-
 @cache
-def _certificates() -> ssl.SSLContext:
-    return ssl.create_default_context()
+def _pool(_process: int) -> urllib3.PoolManager:
+    """It takes a third of httpx's time, and uses no proxy, which would see the token. A fork needs its own."""
+    return urllib3.PoolManager(maxsize=limits.WAITING_POLLS, retries=False)

@@ -29,8 +29,7 @@ START_PATIENCE = 30.0
 STOP_PATIENCE = 10.0
 POLL_PATIENCE = 3600.0
 
-# A poll that waits holds a socket, of which a process may have only 1,024. Jobs beyond these ask now and then.
-_waiting_polls = threading.BoundedSemaphore(400)
+_waiting_polls = threading.BoundedSemaphore(limits.WAITING_POLLS)
 
 
 def check(job: Job) -> list[str]:

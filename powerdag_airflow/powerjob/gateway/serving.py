@@ -64,7 +64,7 @@ class _Server(uvicorn.Server):
             app,
             log_config=None,
             lifespan="on",
-            loop="asyncio",  # On uvloop, httpx turns a reset connection into an AttributeError.
+            access_log=False,
             proxy_headers=False,  # A caller must not choose the address that it is judged by.
             timeout_keep_alive=90,  # Workers reuse a connection for 75 seconds.
             timeout_graceful_shutdown=5,

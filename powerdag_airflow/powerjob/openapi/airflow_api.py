@@ -104,7 +104,7 @@ class AirflowApi:
             return await self._line().http.request(method, path, json=body, params=params, headers=headers)
         except _NOT_SENT as error:
             raise Unavailable(f"the gateway cannot reach Airflow ({type(error).__name__})") from None
-        except httpx.RequestError as error:
+        except (httpx.RequestError, AttributeError) as error:  # On uvloop, httpx can raise that for a reset.
             raise Unanswered(f"Airflow did not answer the gateway ({type(error).__name__})") from None
 
 
