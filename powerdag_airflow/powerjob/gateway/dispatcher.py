@@ -42,6 +42,8 @@ class Dispatcher:
         for task in self._followers:
             task.cancel()
         await asyncio.gather(*self._followers, *self._shared.requests, return_exceptions=True)
+        with contextlib.suppress(Unavailable):
+            await self._store.saved()
 
     def start(self, key: str, order: JobRequest) -> int:
         """The instance id of the job with this key, which is started if it is new. Raises Full."""
