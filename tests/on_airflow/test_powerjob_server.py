@@ -10,7 +10,7 @@ from tests.powerjob.app import NIGHTLY, App
 from tests.powerjob.fake_server import APP, CONSOLE, PASSWORD, FakePowerJob
 from tests.waiting import until
 
-pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def test_each_kind_of_node_can_be_tried_alone(airflow, journals):
     }
 
 
+@pytest.mark.slow
 def test_a_whole_dag_can_be_tried(airflow, journals):
     airflow.cli("dags", "test", "tried_1", "--conf", '{"initParams": {"a": "b"}}')
     assert [seen["context"] for seen in runs(journals["inner"])] == [{"a": "b", "n": "9", "seen": "yes"}]

@@ -83,6 +83,7 @@ def test_the_file_is_edited(airflow, scene):
     scene.ends_right(added="4")
 
 
+@pytest.mark.slow
 def test_the_file_is_deleted(airflow, scene):
     scene.path.unlink()
 
