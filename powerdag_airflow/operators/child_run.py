@@ -20,8 +20,11 @@ from powerdag_airflow.triggers.child import ChildRunTrigger
 if TYPE_CHECKING:
     from powerdag_airflow.operators.sub_workflow import SubWorkflowOperator
 
-LEAST_WATCH, MOST_WATCH = 1.0, 2.5
-"""Seconds for which it watches before it gives up its slot, since the way through the triggerer takes two or more."""
+LEAST_WATCH, MOST_WATCH = 2.0, 2.5
+"""Seconds for which it watches before it gives up its slot, since the way through the triggerer takes two or more.
+
+On SQLite and MySQL a child can spend one of them queued, as Airflow starts it only at the next whole second.
+"""
 PATIENCE, MOST_PATIENCE = 10.0, 300.0
 """Seconds for which a child may do nothing before this task comes back to find out why."""
 PARSE_PATIENCE = 600.0
