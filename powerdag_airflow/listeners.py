@@ -10,9 +10,8 @@ from airflow.listeners import hookimpl
 @hookimpl
 def on_starting(component: Any) -> None:
     if hasattr(component, "job_type"):  # A task has none.
-        from powerdag_airflow import preload  # noqa: F401
+        from powerdag_airflow import courier, preload  # noqa: F401
         from powerdag_airflow.internals import backfills, watchdog
-        from powerdag_airflow.notifications import courier
 
         backfills.count_with_other_runs()
         work = {"SchedulerJob": watchdog.watch, "DagProcessorJob": courier.send_couriers}

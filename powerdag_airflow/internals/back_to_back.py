@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta, timezone
 
-from airflow.models import DagModel, DagRun, DagTag, TaskInstance, Trigger
+from airflow.models import DagModel, DagRun, DagTag
 from airflow.models.dag_version import DagVersion
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.utils.session import create_session
-from sqlalchemy import Executable, exists, select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import aliased
 
 from powerdag_airflow.core.model.settings import TAG
@@ -14,31 +14,20 @@ from powerdag_airflow.core.schedules import beats
 from powerdag_airflow.internals.missing_files import KNOWN_MISSING
 
 _RECENT = timedelta(minutes=1)
-_TRIGGER_STARTS_WITHIN = timedelta(seconds=5)
 _SCHEDULED = (DagRun.dag_id == DagModel.dag_id) & (DagRun.run_type == "scheduled")
 _UNDER_WAY = DagRun.state.in_(["queued", "running"])
 _own, _later = aliased(DagVersion), aliased(DagVersion)
 _CHANGED = exists().where(
     _own.id == DagRun.created_dag_version_id, _later.dag_id == _own.dag_id, _later.version_number > _own.version_number
 )
-_BEATS_TO_STOP = select(DagRun.dag_id, DagRun.run_id).where(
+BEATS_TO_STOP = select(DagRun.dag_id, DagRun.run_id).where(
     _SCHEDULED,
     _UNDER_WAY,
     DagRun.run_id.startswith(beats.RUN_PREFIX, autoescape=True),
     exists().where(DagTag.dag_id == DagModel.dag_id, DagTag.name == TAG),
     DagModel.is_paused | KNOWN_MISSING | _CHANGED,
 )
-
-
-def beats_to_stop() -> Executable:
-    """Nothing else would ever end these runs. It is their trigger that stops the job, so that must be running first."""
-    just_deferred = exists().where(
-        TaskInstance.dag_id == DagRun.dag_id,
-        TaskInstance.run_id == DagRun.run_id,
-        TaskInstance.trigger_id == Trigger.id,
-        Trigger.created_date > datetime.now(timezone.utc) - _TRIGGER_STARTS_WITHIN,
-    )
-    return _BEATS_TO_STOP.where(~just_deferred)
+"""Nothing else would ever end these runs."""
 
 
 def schedule_next_runs() -> None:

@@ -22,7 +22,7 @@ from sqlalchemy.orm import Session
 
 from powerdag_airflow.core.errors import BadInput, JobFailed
 from powerdag_airflow.internals import dags, old_rows
-from powerdag_airflow.runs.formats import ALARMS
+from powerdag_airflow.runs.formats import ERRANDS
 from powerdag_airflow.runs.outline import Outline, item_key, split_key
 from powerdag_airflow.runs.store import ENDED, Format1, RunFacts, RunStore, TaskFacts
 
@@ -30,7 +30,7 @@ PIECE_CHARS = 4_000_000
 """A longer row is stored in pieces, since MySQL's column holds 16 MB. A full piece is followed by another."""
 KEYS_AT_ONCE = 500
 UNTIL_DELIVERED = datetime(2037, 12, 31, tzinfo=timezone.utc)
-"""When alarms expire. The table's index on that column finds them among all runs; MySQL holds no later year."""
+"""When errands expire. The table's index on that column finds them among all runs; MySQL holds no later year."""
 
 ROWS: Any = TaskStateStoreModel.__table__
 _RUNS: Any = DagRun.__table__
@@ -92,7 +92,7 @@ class DatabaseStore:
             "run_id": run.run_id,
             "task_id": task_id_of(section),
         }
-        owner |= {"expires_at": UNTIL_DELIVERED} if section == ALARMS else {}
+        owner |= {"expires_at": UNTIL_DELIVERED} if section in ERRANDS else {}
         for keys in _batches(pieces):
             existing = select(ROWS.c.key, ROWS.c.id).where(self._in(section), ROWS.c.key.in_(keys))
             ids: dict[str, int] = dict(execute(existing).tuples().all())

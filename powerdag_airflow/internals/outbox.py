@@ -1,4 +1,4 @@
-"""The alarms that runs owe, as the DAG processor finds and settles them."""
+"""The alarms and stops that runs owe, as the DAG processor finds and settles them."""
 
 import argparse
 import json
@@ -14,26 +14,29 @@ from sqlalchemy import delete, select, update
 
 from powerdag_airflow.internals import dags
 from powerdag_airflow.internals.database import ROWS, UNTIL_DELIVERED, task_id_of
-from powerdag_airflow.runs.formats import ALARMS, PendingAlarm
+from powerdag_airflow.runs.formats import ERRANDS, Errand
 
 AT_ONCE = 100
 LEASE_SECONDS = 180
-"""For how long an alarm is left to the courier that took it. Only one that was killed needs as long."""
+"""For how long an errand is left to the courier that took it. Only one that was killed needs as long."""
+
+_KINDS = {task_id_of(section): kind for section, kind in ERRANDS.items()}
+_ROWS = select(ROWS.c.id, ROWS.c.task_id, ROWS.c.value)
 
 
 def take_due() -> dict[str, list[int]]:
-    """The rows of the alarms that are due, by the bundle of their DAG. No other DAG processor takes them too."""
-    pending = select(ROWS.c.id, ROWS.c.value, DagModel.bundle_name).join(DagModel, DagModel.dag_id == ROWS.c.dag_id)
-    pending = pending.where(ROWS.c.expires_at == UNTIL_DELIVERED, ROWS.c.task_id == task_id_of(ALARMS))
+    """The rows of the errands that are due, by the bundle of their DAG. No other DAG processor takes them too."""
+    pending = _ROWS.add_columns(DagModel.bundle_name).join(DagModel, DagModel.dag_id == ROWS.c.dag_id)
+    pending = pending.where(ROWS.c.expires_at == UNTIL_DELIVERED, ROWS.c.task_id.in_(_KINDS))
     if bundles := _own_bundles():
         pending = pending.where(DagModel.bundle_name.in_(bundles))
     taken, now = defaultdict(list), time()
     with create_session(scoped=False) as session:
-        rows = [(row, PendingAlarm.load(json.loads(row.value))) for row in session.execute(pending.order_by(ROWS.c.id))]
-        for row, alarm in [each for each in rows if each[1].next_try <= now][:AT_ONCE]:
-            alarm.first_try, alarm.next_try = alarm.first_try or now, now + LEASE_SECONDS
+        rows = [(row, _errand_in(row)) for row in session.execute(pending.order_by(ROWS.c.id))]
+        for row, errand in [each for each in rows if each[1].next_try <= now][:AT_ONCE]:
+            errand.first_try, errand.next_try = errand.first_try or now, now + LEASE_SECONDS
             unchanged = update(ROWS).where(ROWS.c.id == row.id, ROWS.c.value == row.value)
-            if session.connection().execute(unchanged.values(value=json.dumps(alarm.dump()))).rowcount:
+            if session.connection().execute(unchanged.values(value=json.dumps(errand.dump()))).rowcount:
                 taken[row.bundle_name].append(row.id)
     return taken
 
@@ -45,13 +48,17 @@ def _own_bundles() -> list[str]:
     return list(parser.parse_known_args(sys.argv[2:])[0].bundle_name)
 
 
-def read(row_id: int) -> PendingAlarm | None:
+def read(row_id: int) -> Errand | None:
     with create_session(scoped=False) as session:
-        text = session.scalar(select(ROWS.c.value).where(ROWS.c.id == row_id))
-    return PendingAlarm.load(json.loads(text)) if text else None
+        row = session.execute(_ROWS.where(ROWS.c.id == row_id)).first()
+    return _errand_in(row) if row else None
 
 
-def settle(row_id: int, again: PendingAlarm | None) -> None:
+def _errand_in(row: Any) -> Errand:
+    return _KINDS[row.task_id].load(json.loads(row.value))
+
+
+def settle(row_id: int, again: Errand | None) -> None:
     with create_session(scoped=False) as session:
         session.execute(
             (update(ROWS).values(value=json.dumps(again.dump())) if again else delete(ROWS)).where(ROWS.c.id == row_id)

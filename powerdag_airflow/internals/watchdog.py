@@ -52,7 +52,7 @@ def watch() -> None:
             edited = _for_each(_EDITED, lambda run: None, skipping=edited)  # Opening a run takes an edit in.
             late = _for_each(_LATE, announcing.late, skipping=late)
             _for_each(_ORPHANED, _end_orphan, skipping=set())
-            _for_each(back_to_back.beats_to_stop(), lambda run: ending.stop(run, beats.STOPPED), skipping=set())
+            _for_each(back_to_back.BEATS_TO_STOP, lambda run: ending.stop(run, beats.STOPPED), skipping=set())
             back_to_back.schedule_next_runs()
         except Exception as error:
             log.warning("Cannot look after the runs under way: %s", error)

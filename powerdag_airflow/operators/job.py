@@ -64,6 +64,14 @@ class JobOperator(NodeOperator):
     def secrets(self) -> set[str]:
         return self.step.secrets()
 
+    def first_notes(self) -> dict[str, Any]:
+        job = self.step.job
+        if not job or processors.place(job) == "airflow":
+            return {}
+        from powerdag_airflow.operators import remote
+
+        return remote.first_notes(job)
+
     def described(self) -> dict[str, Any]:
         job = self.step.job
         assert job

@@ -72,6 +72,10 @@ class NodeOperator(BaseOperator):
     def secrets(self) -> set[str]:
         return set()
 
+    def first_notes(self) -> dict[str, Any]:
+        """What must be on record before the work begins. It goes along with the request to start."""
+        return {}
+
     def described(self) -> dict[str, Any]:
         """What it runs, for Airflow's Rendered tab."""
         return {}

@@ -29,6 +29,12 @@ SHORT_SECONDS = 3.0
 RESULT_PATIENCE = 60.0
 
 
+def first_notes(job: Job) -> dict[str, Any]:
+    """With these on record, no later attempt can start the job twice, and the run can have it stopped."""
+    key = uuid.uuid4().hex
+    return {"place": job.run_on, "key": key, "handle": remote_for(job.run_on or "").handle_ahead(job, key)}
+
+
 def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> Any:
     place = job.run_on or ""
     remote, ctx = remote_for(place), attempt.job_context(params)
@@ -43,7 +49,7 @@ def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> A
         remote.stop(handle)
         raise
     if poll.done:
-        return settle(poll, ctx)
+        return _settle(attempt, poll, ctx)
     if ctx.cancelled or (limit and limit <= SHORT_SECONDS):
         remote.stop(handle)
         copy_log_of_stopped(remote, poll.handle, ctx)
@@ -63,6 +69,11 @@ def finish(attempt: TaskAttempt, job: Job, params: str, event: dict[str, Any]) -
     poll = follow(remote, event["handle"], ctx, RESULT_PATIENCE)
     if not poll.done:
         raise ConnectionError("the job has ended, but its result cannot be fetched")
+    return _settle(attempt, poll, ctx)
+
+
+def _settle(attempt: TaskAttempt, poll: Poll, ctx: JobContext) -> str:
+    attempt.remote_job_ended = True
     return settle(poll, ctx)
 
 
@@ -79,25 +90,46 @@ def _start(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobContext, key:
 
 
 def _start_or_take_up(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobContext) -> Handle:
-    """The job of an attempt whose worker or triggerer was lost is taken up again, unless it has failed meanwhile."""
     dict(ctx.workflow_context)  # As in `finish`.
-    key, handle = attempt.admission.notes.get("key"), attempt.admission.notes.get("handle")
-    if key and not handle:  # With the same key, this finds the job if it was started.
-        handle = _start(attempt, remote, job, ctx, key)
-    if handle and (poll := remote.poll(handle)).done and not poll.succeeded:
-        handle = None
-    if not handle:
-        key = uuid.uuid4().hex
-        attempt.run.tell(Update(notes={"key": key}))  # First, so that no later attempt can start the job twice.
-        handle = _start(attempt, remote, job, ctx, key)
-        if job.run_on == "server":  # It cannot always find a job by its key.
-            attempt.run.tell(Update(notes={"key": key, "handle": handle}))
-    return dict(handle)
+    notes = attempt.first_notes
+    if attempt.admission.notes != notes:
+        if earlier := _earlier_job(attempt, remote, job, ctx):
+            return earlier
+        attempt.run.tell(Update(notes=notes))
+    return _start_as_noted(attempt, remote, job, ctx, notes)
+
+
+def _start_as_noted(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobContext, notes: dict[str, Any]) -> Handle:
+    """With the same key, this finds a job that was started before."""
+    handle = _start(attempt, remote, job, ctx, notes["key"])
+    if not notes.get("handle"):
+        try:
+            attempt.run.tell(Update(notes=notes | {"place": job.run_on, "handle": handle}))
+        except BaseException:  # The attempt was cut off meanwhile, and only this task knows the job.
+            remote.stop(handle)
+            raise
+    return handle
+
+
+def _earlier_job(attempt: TaskAttempt, remote: Remote, job: Job, ctx: JobContext) -> Handle | None:
+    """That of an attempt that was cut off. It is taken up unless it has failed, or was to be stopped in its midst."""
+    notes = attempt.admission.notes
+    if not notes or notes.get("place", job.run_on) != job.run_on:
+        return None
+    handle = notes.get("handle")
+    if handle and notes.get("stopped"):
+        remote.stop(handle)  # Now, in case the run's own stop is still on its way.
+        if not remote.poll(handle).succeeded:
+            return None
+    if not handle or remote.handle_ahead(job, notes["key"]):  # It may never have been started.
+        handle = _start_as_noted(attempt, remote, job, ctx, notes)
+    poll = remote.poll(handle)
+    return None if poll.done and not poll.succeeded else handle
 
 
 def _wait_briefly(attempt: TaskAttempt, remote: Remote, handle: Handle, ctx: JobContext, limit: float) -> Poll:
     poll = follow(remote, handle, ctx, min(limit, SHORT_SECONDS))
-    # A task learns of a stop only at its next heartbeat. Were it to defer before that, no trigger would stop the job.
+    # A task learns that it was marked or cleared only at its next heartbeat, and its run may learn it much later.
     if not (poll.done or ctx.cancelled or attempt.is_trial or _is_running(attempt.instance)):
         ctx.cancelled = True
     return poll

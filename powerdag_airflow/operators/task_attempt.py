@@ -63,22 +63,25 @@ class TaskAttempt:
         lookups.wait_out_outages()
         self.run = RunClient(self.instance, read_only=self.is_trial)
         self.run.hide(task.secrets())
+        self.first_notes = task.first_notes()
         self._ask_to_start()
+        self.remote_job_ended = False
         self.appended: dict[str, str] = {}
         """What this attempt adds to the context when it ends."""
         self._began, self._progress_due = time(), 0.0
 
     def _ask_to_start(self) -> None:
         text = outline.text_of(self.task.dag) or ""
-        self._ask(Start(outline=text and outline.digest_of(text), trial=self.is_trial))
+        self._ask(text and outline.digest_of(text))
         if self.admission.verdict == "send outline":  # This worker has read another version of the file.
             self.run.tell(SendOutline(text=text))
-            self._ask(Start())
+            self._ask()
         while self.admission.verdict == "send params":
             self.run.tell(self._work_out_params())
-            self._ask(Start())
+            self._ask()
 
-    def _ask(self, question: Start) -> None:
+    def _ask(self, outline_digest: str = "") -> None:
+        question = Start(outline=outline_digest, trial=self.is_trial, notes=self.first_notes)
         self.admission = self.run.ask(question, Admission)
         self.run.packer = Packer(self.admission.run_number)
         self.run.take(self.admission.values)
@@ -211,6 +214,7 @@ class TaskAttempt:
             self.run.take(self.run.packer.new)
             shown = masking.mask_entries(FetchedContext(end.appended, self.run), self.run.secrets)
             print(f"{end.status}: {self.run.shown_result(end.result)}\nAppended: {shown}")
+        end.remote_job_ended = self.remote_job_ended
         self.run.tell(end)
         metrics.attempt_ended(self.task.dag_id, self.task.kind, end.status, self.admission.began or self._began, time())
 

@@ -29,7 +29,11 @@ _ALREADY_ENDED = ("already stopped", "can't stop finished instance")
 _UNKNOWN = ("can't find workflow instance", "can't find instance", "invalid instanceId")
 
 
-def start(job: Job, ctx: JobContext, key: str) -> Handle:
+def handle_ahead(job: Job, key: str) -> None:
+    """The server chooses the id."""
+
+
+def start(job: Job, ctx: JobContext, key: str, *, attached: bool = False) -> Handle:
     conn_id = job.conn_id or DEFAULT_CONN_ID
     mark = hashlib.sha256(key.encode()).hexdigest()[:32]
     with _as_job_failure():

@@ -1,7 +1,7 @@
 """Tells people how a run stands: in its note, and by alarms.
 
 An alarm is stored in the transaction that ends the run, with all that it takes to send it. So it is owed exactly once,
-and nothing that happens to the workflow's file can lose it. notifications/courier.py delivers it.
+and nothing that happens to the workflow's file can lose it. courier.py delivers it.
 """
 
 import re

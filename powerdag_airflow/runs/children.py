@@ -19,7 +19,7 @@ def start(run: StoredRun, task_id: str, dag_id: str) -> Child:
     """The child and the parent's note of it are one transaction, so no attempt can ever start a second one."""
     record = run.record(task_id)
     if record.child_run and record.child_run[0] != dag_id:  # The node has been edited since it failed.
-        run.release_child(record)
+        run.release_work(record)
         record.child_run = None
     child = operating.child_of(run, task_id, lock=True)
     if child is None and not run.outline.hand_written and not run.store.has_dag(dag_id):

@@ -105,7 +105,7 @@ def after_airflow_ended(store: RunStore, by: Literal["tasks", "hand", "time limi
     run.head.failed = failed
     parts.follow_every_node(run)
     for record in (*run.records.values(), *run.items.values()):
-        run.release_child(record)
+        run.release_work(record)
     announcing.ended(run, marked_failed=failed and by == "hand")
     save(run)
     return run
@@ -136,7 +136,7 @@ def _interrupt(run: StoredRun, reason: str, is_failure: bool, open_tasks: set[st
         states[task_id] = "skipped" if status is Status.CANCELED else "failed" if at_work else "upstream_failed"
     run.set_task_states(states)
     for task_id, node_id, record in run.each():
-        run.release_child(record)
+        run.release_work(record)
         ordinary = run.outline.tasks.nodes[node_id].get("ordinary") and states.get(task_id) == "failed"
         if ordinary or (record.node.status is Status.RUNNING and (task_id in states or not _succeeded(run, task_id))):
             records.finish(record.node, Status.STOPPED, reason, now, order)

@@ -148,7 +148,7 @@ def _end(run: StoredRun, node_id: int, record: TaskRecord, task: TaskFacts, stat
     marked = status is Status.SUCCEED and result is None and not ordinary
     if node is run.nodes[node_id]:
         run.note_definition(node_id)
-    run.release_child(record)
+    run.release_work(record)
     if status is Status.CANCELED:
         records.start_over(node, order)
         records.finish(node, status, None, None, order)

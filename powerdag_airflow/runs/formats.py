@@ -6,6 +6,7 @@
 | `outline` | `outline` | The workflow's shape, as the run follows it |
 | `values` | A random name | StoredValue |
 | `alarms` | A random name | PendingAlarm, until it is delivered |
+| `stops` | A random name | PendingStop, until it is delivered |
 | `items <task_id>` | The item's number | TaskRecord, for each instance of a for-each node's mapped task |
 | `inside <task_id>` | `<run>/<node>` | InnerRecord, for a graph that runs inside that task |
 """
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 FORMAT = 2
-RUN, OUTLINE, VALUES, ALARMS = "run", "outline", "values", "alarms"
+RUN, OUTLINE, VALUES, ALARMS, STOPS = "run", "outline", "values", "alarms", "stops"
 HEAD, START, TASK = "head", "start", "task/"
 
 
@@ -114,7 +115,10 @@ class TaskRecord(Row):
     child_run: tuple[str, str] | None = None
     waits_for_child: bool = False
     notes: dict[str, Any] = {}
-    """What an attempt needs to take up the work of one that was lost, such as the handle of a remote job."""
+    """What an attempt needs to take up the work of one that was lost.
+
+    For a remote job they are its `place`, `key` and `handle`, and `stopped` once the run owes it a stop.
+    """
     refused: list[str] = []
     """Of a decision in a hand-written DAG: the tasks on the side that it did not choose."""
     listing: Listing | None = None
@@ -135,9 +139,31 @@ class StoredValue(Row):
     """The whole `Value`, encrypted, if `shown` has a password hidden."""
 
 
-class PendingAlarm(Row):
+class Pending(Row):
+    first_try: float | None = None
+    next_try: float = 0
+
+
+class PendingAlarm(Pending):
     alarm: Alarm
     channel: dict[str, Any]
     """Its entry in the workflow's "alarms"."""
-    first_try: float | None = None
-    next_try: float = 0
+
+    def __str__(self) -> str:
+        return f"the {self.channel.get('type')} alarm of {self.alarm.dag_id}"
+
+
+class PendingStop(Pending):
+    """Of a remote job that no task waits for any more."""
+
+    dag_id: str
+    place: str
+    handle: dict[str, Any]
+
+    def __str__(self) -> str:
+        return f"the stop of a remote job of {self.dag_id}"
+
+
+Errand = PendingAlarm | PendingStop
+ERRANDS: dict[str, type[Errand]] = {ALARMS: PendingAlarm, STOPS: PendingStop}
+"""By section: what courier.py delivers."""

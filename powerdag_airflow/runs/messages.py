@@ -25,6 +25,8 @@ class Start(Question):
     """The digest of the workflow as this worker has read it."""
     trial: bool = False
     """Under `airflow tasks test`, which runs the node whatever the run's state, and stores nothing."""
+    notes: dict[str, Any] = {}
+    """To keep if the task may run, unless an earlier attempt has left some."""
 
 
 class Admission(Message):
@@ -154,6 +156,8 @@ class End(Message):
     hopeless: bool = False
     """No further attempt follows, whatever retries the task has left."""
     refused: list[str] = []
+    remote_job_ended: bool = False
+    """Otherwise the job that the notes name may still be running."""
 
 
 Request = Annotated[

@@ -80,7 +80,7 @@ def interrupt(run: StoredRun, reason: str) -> None:
     for node_id in run.outline.tasks.for_each_nodes:
         run.open_items(item_task(node_id))
         for record in (run.records[list_task(node_id)], *run.items.values()):
-            run.release_child(record)
+            run.release_work(record)
             if record.node.status is Status.RUNNING:
                 records.finish(record.node, Status.STOPPED, reason, time(), run.order + 1)
         keys = [list_task(node_id), *follow_all(run, node_id)]

@@ -34,7 +34,10 @@ def answer(caller: Caller, request: Request) -> Message | None:
             return admission.for_trial(ending.reading(caller.store(False)), task_id)
         case messages.Start():
             with ending.changing(caller.store(True)) as run:
-                return admission.admit(run, task_id, caller.try_number, request.outline)
+                admitted = admission.admit(run, task_id, caller.try_number, request.outline)
+                if admitted.verdict == "run" and request.notes and not admitted.notes:
+                    admitted.notes = run.record(task_id).notes = request.notes
+                return admitted
         case messages.SendOutline():
             with ending.changing(caller.store(True)) as run:
                 ending.go_on_with(run, Outline.parse(request.text))
@@ -125,7 +128,9 @@ def _end(run: StoredRun, caller: Caller, end: End) -> None:
         grown = context.final(run.graph, run.as_report()) | appended
         context.check_size(context.size_of(grown, values.length), appended, values.length)
     run.packer.new |= end.values
-    run.release_child(record)
+    if end.remote_job_ended:
+        record.notes = {}
+    run.release_work(record)
     if after_stop and end.status is not Status.SUCCEED:
         attempt.appended, attempt.order, node.order = appended, order, order
         return

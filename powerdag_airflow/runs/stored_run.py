@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -19,7 +20,9 @@ from powerdag_airflow.runs.formats import (
     OUTLINE,
     RUN,
     START,
+    STOPS,
     TASK,
+    PendingStop,
     RunHead,
     RunStart,
     TaskRecord,
@@ -203,16 +206,21 @@ class StoredRun:
         node, declared = self.nodes[node_id], self.outline.tasks.nodes[node_id]
         node.name, node.definition = declared["name"], declared.get("definition", "")
 
-    def release_child(self, record: TaskRecord) -> None:
-        """The node no longer waits for its child, so the child is to be stopped if it still runs."""
+    def release_work(self, record: TaskRecord) -> None:
+        """The node no longer waits for its child or its remote job, which is to be stopped if it still runs."""
         if record.waits_for_child and record.child_run:
             self.children_to_stop.append(record.child_run)
         record.waits_for_child = False
+        # The task or its trigger is quicker to stop the job, but only if it is alive and gets an answer just then.
+        notes = record.notes
+        if notes.get("place") and notes["handle"] and not notes.get("stopped"):
+            stop = PendingStop(dag_id=self.facts.dag_id, place=notes["place"], handle=notes["handle"])
+            self._unsaved[STOPS][uuid.uuid4().hex], record.notes = stop.dump(), notes | {"stopped": True}
 
     def drop_work(self, key: str) -> None:
         """So that the next attempt takes nothing up from earlier ones. A list task loses its items."""
         record = self.record(key)
-        self.release_child(record)
+        self.release_work(record)
         record.child_run, record.notes, record.try_number, record.unconfirmed = None, {}, None, False
         ran_inside = key not in self.items or "child" in self.outline.tasks.nodes.get(self.node_of(key), ())
         if record.node.attempts and ran_inside:

@@ -1,15 +1,19 @@
 """Jobs that a worker repeats, against a real gateway."""
 
+import asyncio
 import json
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.powerjob.gateway import beats, limits, remote
-from powerdag_airflow.powerjob.gateway.api import Beat, Progress
-from tests.gateway.rig import Gateway, until
+from powerdag_airflow.powerjob.gateway.api import Beat, JobRequest, Progress
+from powerdag_airflow.powerjob.gateway.cluster import Cluster
+from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher
+from powerdag_airflow.powerjob.gateway.news import News
+from tests.gateway.rig import Gateway, open_store, until
 from tests.gateway.stand_in import RUNNING, StandIn
 
 
@@ -45,7 +49,9 @@ def test_a_failed_beat_fails_the_run_that_watches_and_the_next_run_takes_it_up(w
     second = worker.submit(beat=beat)
     assert not second.poll().done
     with pytest.raises(JobFailed, match="a later run has taken its beat over"):
-        remote.stop(first.handle)
+        first.poll()
+    remote.stop(first.handle)
+    assert not second.poll().done
     assert (len(worker.runs), worker.stops) == (1, [])
     remote.stop(second.handle)
     until(lambda: run["instanceId"] in worker.stops)
@@ -78,15 +84,35 @@ def test_a_beat_ends_with_its_life_cycle(workers, beat):
     until(lambda: workers[0].stops)
 
 
-def test_a_shift_lasts_a_day_and_a_beat_that_nobody_asks_after_stops(beat, mocker):
+def test_a_shift_lasts_a_day(beat, mocker):
     clock = mocker.patch.object(beats, "time")
     clock.monotonic.return_value = 0
     watched, progress = beats.WatchedBeat(beat), Progress(total=1200)
     assert (watched.shift_outcome(progress), watched.final_outcome(progress)) == (None, None)
     clock.monotonic.return_value = limits.BEAT_SHIFT_SECONDS + 1
-    assert "did not ask" in watched.final_outcome(progress).result
-    watched.note_question()
     assert watched.final_outcome(progress) is None
     assert watched.shift_outcome(progress).result == "1,200 beats on this worker, of which 0 failed"
     watched.begin_shift()
     assert watched.shift_outcome(progress) is None
+
+
+@pytest.mark.parametrize(("kind", "stops"), [("beat", True), ("attached", True), ("neither", False)])
+def test_a_job_that_nobody_asks_after_is_stopped_unless_a_task_could_take_it_up(tmp_path, beat, mocker, kind, stops):
+    order = JobRequest(app_name="shop", processor_info="App", attached=kind == "attached")
+    order.beat = beat if kind == "beat" else None
+    store, database = open_store(tmp_path / "state.db")
+
+    async def has_ended_after(*silences):
+        dispatcher = Dispatcher(store, Cluster(3600), mocker.AsyncMock(), News(), 3600)
+        job = dispatcher._active[dispatcher.start("key", order)]
+        for seconds in silences:
+            await dispatcher.status(job.id, 0, 0, for_log=False)
+            job.asked_at -= seconds
+            yield job._is_over()
+        await dispatcher.close()
+
+    async def endings():
+        return [each async for each in has_ended_after(100, 100, limits.UNWATCHED_SECONDS + 1)]
+
+    with closing(database):
+        assert asyncio.run(endings()) == [False, False, stops]

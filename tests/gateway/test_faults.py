@@ -9,7 +9,6 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import partial
 
 import httpx
 import pytest
@@ -17,7 +16,6 @@ import pytest
 from powerdag_airflow.core import catalog, engine, masking
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.job_context import JobContext
-from powerdag_airflow.operators import remote as operator
 from powerdag_airflow.powerjob.gateway import limits, link, remote
 from powerdag_airflow.powerjob.gateway.messages import FAILED, SUCCEED
 from powerdag_airflow.triggers.remote import RemoteJobTrigger
@@ -98,17 +96,10 @@ def test_a_job_sees_the_id_that_its_caller_got(gateway, worker):
     assert first["instanceId"] == node["wfInstanceId"] == 1019785663327081618 != retry["instanceId"]
 
 
-def test_a_task_that_died_takes_its_job_up_again_unless_that_has_failed(gateway, worker, mocker):
-    attempt, ctx = mocker.Mock(**{"task.workflow": None, "admission.notes": {}}), JobContext("", {}, {})
-    attempt.run.tell.side_effect = lambda update: attempt.admission.notes.update(update.notes)
-    start = partial(operator._start_or_take_up, attempt, remote, gateway.job(appName=worker.app), ctx)
+def test_a_stop_that_overtakes_the_start_leaves_nothing_to_start(gateway, worker):
     worker.beat()
-    first = start()
-    until(lambda: worker.runs)
-    assert start() == first
-    worker.report(FAILED)
-    assert start() != first
-    until(lambda: len(worker.runs) == 2)
+    remote.stop(remote.handle_ahead(gateway.job(), "overtaken"))
+    assert (worker.submit(key="overtaken").end().result, worker.runs) == ("the job was stopped", [])
 
 
 def test_a_map_job_tells_its_progress(gateway, worker, tmp_path, caplog):

@@ -13,7 +13,8 @@ from typing import ClassVar
 import pytest
 from airflow.sdk import DAG, BaseNotifier
 
-from powerdag_airflow.notifications import base, courier
+from powerdag_airflow import courier
+from powerdag_airflow.notifications import base
 from powerdag_airflow.notifications.webhook import WebhookNotifier
 from powerdag_airflow.runs import announcing, ending
 from powerdag_airflow.runs.formats import ALARMS, PendingAlarm

@@ -65,6 +65,25 @@ def test_only_a_long_job_is_deferred_and_each_task_has_the_workers_log(airflow, 
 
 
 @pytest.mark.slow
+def test_a_stop_reaches_a_job_while_the_triggerer_and_the_gateway_are_away(airflow, tmp_path):
+    events = tmp_path / "events"
+    with java_worker(airflow, tmp_path) as gateway:
+        airflow.add("java_unwatched", workflow(events))
+        until(gateway.workers)
+        airflow.kill("triggerer")
+        try:
+            run = airflow.run("java_unwatched")
+            until(lambda: airflow.task_states("java_unwatched", run)["node_1"] == "deferred")
+            gateway.kill()
+            airflow.operate("java_unwatched", run, "stop")
+            until(lambda: "Could not deliver the stop" in (airflow.home / "dag-processor.log").read_text())
+            gateway.start()
+            until(lambda: events.read_text().split() == ["started", "interrupted"])
+        finally:
+            airflow.start("triggerer")
+
+
+@pytest.mark.slow
 def test_a_worker_keeps_a_beat_under_one_run_through_a_failure_an_edit_and_a_pause(airflow, tmp_path):
     ticks, edited = tmp_path / "ticks", tmp_path / "edited"
 

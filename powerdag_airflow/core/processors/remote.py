@@ -40,10 +40,16 @@ class Poll:
 
 
 class Remote(Protocol):
-    """What each module in `_MODULES` provides. All three calls block, and raise JobFailed."""
+    """What each module in `_MODULES` provides. Its calls block, and raise JobFailed."""
 
-    def start(self, job: Job, ctx: JobContext, key: str) -> Handle:
-        """Start one attempt. `key` names the attempt: a second start with it must not run the job again."""
+    def handle_ahead(self, job: Job, key: str) -> Handle | None:
+        """One that stops the job of this key, even before its start. None if only the start can tell."""
+
+    def start(self, job: Job, ctx: JobContext, key: str, *, attached: bool = False) -> Handle:
+        """Start one attempt. `key` names the attempt: a second start with it must not run the job again.
+
+        Nobody could take an `attached` job up. Where it can be, it is stopped when its caller no longer polls.
+        """
 
     def poll(self, handle: Handle, wait: float = 0) -> Poll:
         """Where it can, it waits up to `wait` seconds for the job to end or to log.
@@ -113,7 +119,7 @@ def settle(poll: Poll, ctx: JobContext) -> str:
 def run_blocking(job: Job, ctx: JobContext) -> str:
     """Run a remote job to its end in this thread."""
     remote = remote_for(job.run_on or "")
-    handle = remote.start(job, ctx, uuid.uuid4().hex)
+    handle = remote.start(job, ctx, uuid.uuid4().hex, attached=True)
     ctx.on_cancel(lambda: remote.stop(handle))
     poll = follow(remote, handle, ctx)
     if not poll.done:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from powerdag_airflow.core.model.fields import ExecuteType
-from powerdag_airflow.powerjob.gateway import beats, messages
+from powerdag_airflow.powerjob.gateway import beats, limits, messages
 from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome, Progress
 from powerdag_airflow.powerjob.gateway.calls import NoAnswer, NotSent, Rejected, WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster, Worker
@@ -60,6 +60,7 @@ class ActiveJob:
         """The request without its context and parameters, which are large and stay in the store."""
         self.progress = Progress()
         self.beat = beats.WatchedBeat(order.beat) if order.beat else None
+        self.asked_at = time.monotonic()
         self._sent = record.sent or 0
         self._heard_at, self._stopped = time.monotonic(), False
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -194,9 +195,11 @@ class ActiveJob:
             self._lose(f"worker {leader} is lost: it has not answered for {timeout:g} seconds")
 
     def _is_over(self) -> bool:
-        """Ends a beat whose time is up."""
+        """Ends a beat whose time is up, and a job whose caller is gone."""
         if self.beat and (outcome := self.beat.final_outcome(self.progress)):
             self.stop(outcome)
+        if (self.beat or self.needs.attached) and time.monotonic() - self.asked_at > limits.UNWATCHED_SECONDS:
+            self.stop(Outcome(result=f"the job was stopped: nobody asked after it for {limits.UNWATCHED_SECONDS} s"))
         return self.ended
 
     def _lose(self, why: str) -> None:

@@ -35,6 +35,8 @@ class JobRequest(BaseModel):
     instance_params: str | None = None
     """What a standalone job gets in place of the context."""
     beat: Beat | None = None
+    attached: bool = False
+    """It is stopped when nobody asks after it, as a beat is."""
 
     processor_type: ProcessorType = ProcessorType.BUILT_IN
     processor_info: str

@@ -16,11 +16,8 @@ class WatchedBeat:
         self.begin_shift()
 
     def begin_shift(self) -> None:
-        self._shift_began = self._asked_at = time.monotonic()
+        self._shift_began = time.monotonic()
         self._alert: str | None = None
-
-    def note_question(self) -> None:
-        self._asked_at = time.monotonic()
 
     def alert(self, why: str) -> None:
         """Fails the shift, so that the workflow's alarms are sent."""
@@ -42,8 +39,6 @@ class WatchedBeat:
         """None unless the beat itself is to stop."""
         if self._beat.until is not None and time.time() > self._beat.until:
             return Outcome(succeeded=True, result=summary(progress))
-        if time.monotonic() - self._asked_at > limits.BEAT_UNWATCHED_SECONDS:
-            return Outcome(result=f"Airflow did not ask after the job for {limits.BEAT_UNWATCHED_SECONDS:g} seconds")
         return None
 
 

@@ -6,6 +6,7 @@ Everything runs on one event loop, with a task for each unfinished job.
 import asyncio
 import contextlib
 import logging
+import time
 from collections import Counter
 
 from powerdag_airflow.powerjob.gateway import limits, messages
@@ -19,6 +20,7 @@ from powerdag_airflow.powerjob.gateway.store import Full, Store, StoredJob
 
 log = logging.getLogger("powerdag.gateway")
 
+_STOPPED = Outcome(result="the job was stopped")
 _SHORT_JOB_SECONDS = 0.3
 """A poll that has only log lines to bring waits this long for the result, which saves a short job its second poll."""
 
@@ -64,6 +66,7 @@ class Dispatcher:
                 if self._store.order(job.id) == order:
                     self._store.change_key(job.id, key)
                     job.beat.begin_shift()
+                    job.asked_at = time.monotonic()
                     return job
                 job.stop(Outcome(result="a later run has started the beat anew"))
         return None
@@ -71,8 +74,8 @@ class Dispatcher:
     async def status(self, job_id: int, cursor: int, wait: float, *, for_log: bool) -> JobStatus:
         """Waits up to `wait` seconds for lines after `cursor`, or for the end of the job. Or of its log, `for_log`."""
         if job := self._active.get(job_id):
+            job.asked_at = time.monotonic()
             if job.beat:
-                job.beat.note_question()
                 self._store.forget_log(job_id, cursor)  # Or it would fill up.
             if wait and not job.ended:
                 await job.pause(min(wait, _SHORT_JOB_SECONDS))
@@ -93,9 +96,13 @@ class Dispatcher:
         has_parts = job.progress.total > 1 and not job.beat
         return JobStatus(log=lines, cursor=cursor, progress=job.progress if has_parts else None)
 
-    def stop(self, record: StoredJob) -> None:
-        if job := self._active.get(record.id):
-            job.stop(Outcome(result="the job was stopped"))
+    def stop(self, key: str) -> None:
+        """A stop can overtake the start, which must then start nothing."""
+        record = self._store.by_key(key)
+        if record is None:
+            self._store.add_ended(key, _STOPPED)
+        elif job := self._active.get(record.id):
+            job.stop(_STOPPED)
 
     def receive_status(self, report: messages.StatusReport) -> bool:
         """Whether the report is of a job that this worker was given."""

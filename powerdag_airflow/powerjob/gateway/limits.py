@@ -15,9 +15,10 @@ LATE_LOG_SECONDS = 12.0
 WAIT_SECONDS = 60.0
 # A poll that waits holds a socket, of which a process may have only 1,024. Jobs beyond these ask now and then.
 WAITING_POLLS = 400
+# Less than the 300 seconds after which Airflow takes a silent task for dead, and may retry it.
+UNWATCHED_SECONDS = 180
 
 BEAT_SHIFT_SECONDS = 24 * 3600
-BEAT_UNWATCHED_SECONDS = 180
 BEAT_QUIET_SECONDS = 300
 
 KEEP_SECONDS = 7 * 24 * 3600

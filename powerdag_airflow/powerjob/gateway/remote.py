@@ -51,7 +51,11 @@ def check(job: Job) -> list[str]:
     return faults
 
 
-def start(job: Job, ctx: JobContext, key: str, beat: Beat | None = None) -> Handle:
+def handle_ahead(job: Job, key: str) -> Handle:
+    return {"connId": job.conn_id or DEFAULT_CONN_ID, "key": hashlib.sha256(key.encode()).hexdigest(), "cursor": 0}
+
+
+def start(job: Job, ctx: JobContext, key: str, beat: Beat | None = None, *, attached: bool = False) -> Handle:
     """With `beat`, the worker repeats the job."""
     if faults := check(job):
         raise JobFailed("; ".join(faults))
@@ -67,6 +71,7 @@ def start(job: Job, ctx: JobContext, key: str, beat: Beat | None = None) -> Hand
                 "wf_instance_id": callers_id or (id_of(run_key) if run_key else None),
                 "job_params": credentials.fill(ctx.job_params),
                 "beat": beat,
+                "attached": attached,
                 "context": {} if job.standalone else dict(ctx.workflow_context),
                 "instance_params": standalone.instance_params(ctx) if job.standalone else None,
             }
@@ -74,7 +79,7 @@ def start(job: Job, ctx: JobContext, key: str, beat: Beat | None = None) -> Hand
     except ValidationError as error:
         first = error.errors()[0]
         raise JobFailed(f"the job cannot be sent to the gateway: {first['loc'][0]}: {first['msg']}") from None
-    handle = {"connId": job.conn_id or DEFAULT_CONN_ID, "key": hashlib.sha256(key.encode()).hexdigest(), "cursor": 0}
+    handle = handle_ahead(job, key)
     if used := credentials.connections_in(ctx.job_params):
         handle["secretsOf"] = used
     _call_with_retries(START_PATIENCE, handle, "PUT", body=order.model_dump_json())

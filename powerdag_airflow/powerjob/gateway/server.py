@@ -169,7 +169,7 @@ class JobRoutes:
         return (await self._dispatcher.status(job, cursor, wait, for_log=for_log)).model_dump()
 
     async def _stop(self, request: Request) -> object:
-        self._dispatcher.stop(self._record(request))
+        self._dispatcher.stop(_key(request))
         return {}
 
     async def _workers(self, _: Request) -> object:

@@ -70,10 +70,17 @@ class Store:
         if problem := self._why_too_large(body):
             raise Full(f"the job {problem}")
         job = order.instance_id if order.instance_id and not self.by_id(order.instance_id) else self._new_id()
-        self._db.write(_ADD_JOB, {"id": job, "job_key": key, "workers": "[]", "body_chars": len(body), "log_chars": 0})
+        self._insert(job, key, body, ended=None)
+        return StoredJob(job, [])
+
+    def add_ended(self, key: str, outcome: Outcome) -> None:
+        self._insert(self._new_id(), key, outcome.model_dump_json(), ended=time.time())
+
+    def _insert(self, job: int, key: str, body: str, ended: float | None) -> None:
+        row = {"id": job, "job_key": key, "workers": "[]", "ended": ended, "body_chars": len(body), "log_chars": 0}
+        self._db.write(_ADD_JOB, row)
         self._db.write(_ADD_BODY, {"job": job, "body": body})
         self._size += len(body)
-        return StoredJob(job, [])
 
     def change_key(self, job: int, key: str) -> None:
         self._db.write(_CHANGE_JOB, {"job_id": job, "job_key": key})
