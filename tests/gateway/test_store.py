@@ -1,6 +1,7 @@
 """The gateway's state, in each kind of database."""
 
 import asyncio
+import random
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -8,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from powerdag_airflow.core.errors import BadInput
-from powerdag_airflow.powerjob.gateway import limits, tables
+from powerdag_airflow.powerjob.gateway import limits, rows, tables
 from powerdag_airflow.powerjob.gateway.api import JobRequest, Outcome
 from powerdag_airflow.powerjob.gateway.database import Database, Unavailable, url_of
-from powerdag_airflow.powerjob.gateway.store import Full
+from powerdag_airflow.powerjob.gateway.store import Full, Store
 from tests.gateway.rig import open_store, until
 
 SERVERS = ["postgres", pytest.param("mysql", marks=pytest.mark.thorough)]
@@ -35,14 +36,14 @@ def test_a_job_from_start_to_end_with_any_text(store):
     text = "杭州 😀 \0 '\\%s" + "长" * 100_000
     job, other = store.add("key", order(job_params=text)), store.add("KEY", order())
     store.assign(job.id, ["w:1", "w:2"])
-    assert [each.workers for each in store.unfinished()] == [["w:1", "w:2"], []]
+    assert [each.workers for each in store.unfinished()] == [("w:1", "w:2"), ()]
     assert store.order(job.id).job_params == text
     store.write_log([(job.id, text[:12]), (other.id, "another's")])
     store.end(job.id, Outcome(result=text))
     store.end(job.id, Outcome(succeeded=True))
     assert store.outcome(store.by_key("key").id) == Outcome(result=text)
     assert store.read_log(job.id, 0)[0] == [text[:12].replace("\0", "\ufffd")]
-    assert store.unfinished() == [other]
+    assert [each.id for each in store.unfinished()] == [other.id]
 
 
 def test_a_reader_misses_no_line_when_those_that_it_has_read_are_forgotten(store):
@@ -56,6 +57,44 @@ def test_a_reader_misses_no_line_when_those_that_it_has_read_are_forgotten(store
             store.forget_log(job, cursor)
     assert seen == [str(number) for number in range(460)]
     assert store.read_log(job, 0)[0] == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_memory_and_the_database_tell_the_same_whatever_is_done(store, monkeypatch, seed):
+    monkeypatch.setattr(rows, "_JOBS_IN_MEMORY", 4)
+    chance, expected, given_up_keys = random.Random(seed), {}, []
+
+    def check(reader):
+        for job_id, job in expected.items():
+            found = reader.by_key(job.key)
+            assert (found.id, found.workers, reader.read_log(job_id, 0)[0]) == (job_id, job.workers, job.log)
+            assert (reader.outcome(job_id).result if found.ended else reader.order(job_id).job_params) == job.text
+        assert not any(map(reader.by_key, given_up_keys))
+
+    for step in range(120):
+        text, action = f"{step}" * chance.choice([1, 3000]), chance.choice("+++akelsc" if expected else "+")
+        job_id = store.add(str(step), order(job_params=text)).id if action == "+" else chance.choice(list(expected))
+        job = expected.setdefault(job_id, SimpleNamespace(key=str(step), workers=(), log=[], text=text, ended=False))
+        if action == "a" and not job.ended:
+            job.workers = (f"w:{step}",)
+            store.assign(job_id, job.workers)
+        elif action == "k" and not job.ended:
+            given_up_keys.append(job.key)
+            job.key = str(step)
+            store.change_key(job_id, job.key)
+            assert not store.by_key(given_up_keys[-1])
+        elif action == "e":
+            job.text, job.ended = job.text if job.ended else text, True
+            store.end(job_id, Outcome(result=text))
+        elif action == "l":
+            job.log.append(text)
+            store.write_log([(job_id, text)])
+        elif action == "s":
+            asyncio.run(store.saved())
+        elif action == "c":
+            check(store)
+    asyncio.run(store.saved())
+    check(Store(store._db))
 
 
 def test_a_log_is_bounded(store, monkeypatch):
@@ -81,7 +120,7 @@ def test_only_finished_jobs_are_forgotten(store, monkeypatch, hours, crowded, ke
         monkeypatch.setattr(limits, "CROWDED_BYTES", 0)
     store.prune()
     assert bool(store.by_key("finished")) == bool(store.read_log(finished.id, 0)[0]) == kept
-    assert store.unfinished() == [running]
+    assert [each.id for each in store.unfinished()] == [running.id]
 
 
 def test_a_full_state_takes_jobs_again_once_it_has_room(store, monkeypatch):
@@ -106,7 +145,7 @@ def test_callers_share_a_commit_and_none_is_told_saved_if_it_fails(tmp_path, moc
 
     commit = mocker.spy(database._connection, "commit")
     assert (asyncio.run(together("a", "b", "c")), commit.call_count) == ([None] * 3, 1)
-    assert {type(each) for each in asyncio.run(together("d", "a", "e"))} == {Unavailable}
+    assert {type(each) for each in asyncio.run(together("d", None, "e"))} == {Unavailable}
     database.close()
     store, database = open_store(tmp_path / "state.db")
     with closing(database):

@@ -26,8 +26,8 @@ def test_a_state_opens_whole(tmp_path, number):
     with closing(database):
         waiting, sent, ended = (store.by_key(key) for key in ("waiting", "sent", "ended"))
         assert store.unfinished() == [waiting, sent]
-        assert waiting.workers == []
-        assert sent.workers == ["127.0.0.1:27777", "127.0.0.1:27778"]
+        assert waiting.workers == ()
+        assert sent.workers == ("127.0.0.1:27777", "127.0.0.1:27778")
         order = store.order(sent.id)
         assert (order.app_name, order.processor_info, order.job_params) == ("shop", "App$Echo", "rows=3")
         assert (order.job_id, order.wf_instance_id, order.context) == (7, 99, {"city": "杭州"})

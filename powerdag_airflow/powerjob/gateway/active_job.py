@@ -20,12 +20,15 @@ from powerdag_airflow.powerjob.gateway.cluster import Cluster, Worker
 from powerdag_airflow.powerjob.gateway.database import Unavailable
 from powerdag_airflow.powerjob.gateway.news import News
 from powerdag_airflow.powerjob.gateway.open_logs import OpenLogs
-from powerdag_airflow.powerjob.gateway.store import Store, StoredJob
+from powerdag_airflow.powerjob.gateway.rows import StoredJob
+from powerdag_airflow.powerjob.gateway.store import Store
 
 log = logging.getLogger("powerdag.gateway")
 
 # A worker holds an undelivered result for longer than this, even at its shortest reporting period.
 _RESULT_HELD_SECONDS = 4.0
+# Short jobs have ended by then, even in a burst, which saves asking after them.
+_SHORT_JOBS_END_SECONDS = 1.5
 
 
 class Tasks(set[asyncio.Task[None]]):
@@ -55,7 +58,7 @@ class Shared:
 class ActiveJob:
     def __init__(self, shared: Shared, record: StoredJob, order: JobRequest) -> None:
         self._shared, self._store, self._calls = shared, shared.store, shared.calls
-        self.id, self.workers = record.id, record.workers
+        self.id, self.workers = record.id, list(record.workers)
         self.needs = order.model_copy(update={"context": {}, "job_params": "", "instance_params": None})
         """The request without its context and parameters, which are large and stay in the store."""
         self.progress = Progress()
@@ -163,7 +166,7 @@ class ActiveJob:
 
     async def _never_started(self) -> bool:
         """Whether it is sure that the worker has not begun the job, which was sent a moment ago."""
-        await self.pause(0.5)  # Most short jobs have ended by then, which saves asking.
+        await self.pause(min(self._sent + _SHORT_JOBS_END_SECONDS - time.time(), _SHORT_JOBS_END_SECONDS))
         # A worker forgets a finished job once we have its result, or after trying to send it for a while.
         if not (self._was_just_sent() and await self._is_unknown_to_worker() and self._was_just_sent()):
             return False

@@ -69,8 +69,8 @@ class WorkerCalls:
     def _http(self) -> aiohttp.ClientSession:
         """httpx would double the gateway's work. This uses no proxy, which would be outside the networks."""
         return aiohttp.ClientSession(
-            # Only on a new connection does a failure tell whether the request was sent.
-            connector=aiohttp.TCPConnector(limit=0, force_close=True),
+            # A failure on an old connection does not tell whether the request was sent, so none is kept for long.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1),
             timeout=aiohttp.ClientTimeout(total=_SECONDS, sock_connect=3),
             headers={"Accept-Encoding": "identity"},
             auto_decompress=False,

@@ -6,7 +6,7 @@ work. A gateway that loses the connection loses the lock and the means to write 
 
 import asyncio
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,7 @@ class Database:
         self.largest_value = math.inf
         """In bytes."""
         self._has_changes, self._commits, self._failure = False, 0, ""
+        self._writers: set[Callable[[], None]] = set()
         with self._explained():
             if self._kind == "sqlite":
                 file = Path(str(url.database))
@@ -92,6 +93,11 @@ class Database:
             self._has_changes = True
             return self._connection.execute(statement, values).rowcount
 
+    def before_commit(self, write: Callable[[], None]) -> None:
+        """For a caller that keeps its changes back, to write many at once."""
+        self._writers.add(write)
+        self._has_changes = True
+
     async def saved(self) -> None:
         """Returns once all that has been written is durable. Callers share a commit, since each waits for the disk."""
         commits = self._commits
@@ -112,6 +118,8 @@ class Database:
             self._connection.close()
 
     def _commit(self) -> None:
+        while self._writers:
+            self._writers.pop()()
         with self._working():
             self._connection.commit()
         self._has_changes, self._commits = False, self._commits + 1

@@ -16,7 +16,8 @@ from powerdag_airflow.powerjob.gateway.calls import WorkerCalls
 from powerdag_airflow.powerjob.gateway.cluster import Cluster
 from powerdag_airflow.powerjob.gateway.database import Unavailable
 from powerdag_airflow.powerjob.gateway.news import News
-from powerdag_airflow.powerjob.gateway.store import Full, Store, StoredJob
+from powerdag_airflow.powerjob.gateway.rows import StoredJob
+from powerdag_airflow.powerjob.gateway.store import Full, Store
 
 log = logging.getLogger("powerdag.gateway")
 
@@ -110,7 +111,7 @@ class Dispatcher:
         known = job or self._store.by_id(report.instance_id)
         if known is None:
             return False
-        is_its_worker = known.workers[:1] == [report.source_address]
+        is_its_worker = report.source_address in known.workers[:1]
         if is_its_worker and job and not job.ended:
             job.receive(report)
         elif not report.outcome:  # It was stopped, given up or moved while the worker could not be reached.

@@ -24,7 +24,8 @@ from powerdag_airflow.powerjob.gateway.database import Unavailable
 from powerdag_airflow.powerjob.gateway.dispatcher import Dispatcher
 from powerdag_airflow.powerjob.gateway.networks import Networks, Refused, as_address
 from powerdag_airflow.powerjob.gateway.news import News
-from powerdag_airflow.powerjob.gateway.store import Full, Store, StoredJob
+from powerdag_airflow.powerjob.gateway.rows import StoredJob
+from powerdag_airflow.powerjob.gateway.store import Full, Store
 
 log = logging.getLogger("powerdag.gateway")
 
