@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Collection, Mapping, MutableMapping
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from powerdag_airflow.core import limits
 from powerdag_airflow.core.errors import JobFailed
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from pendulum import DateTime
 
 _cancelling = threading.Lock()
+
+
+class JobKey(NamedTuple):
+    """Names an attempt of a job on Java workers, so that the gateway can stand in for a record that was lost."""
+
+    text: str
+    inherited: bool
+    """From a task that died, and may have started the job."""
 
 
 class NodeLog(logging.LoggerAdapter):  # type: ignore[type-arg]  # Python 3.10's is not generic.
@@ -46,6 +54,7 @@ class JobContext:
         "declared",
         "fired",
         "init_params",
+        "job_key",
         "job_params",
         "run_key",
         "workflow_context",
@@ -65,6 +74,7 @@ class JobContext:
         self.run_key = run_key
         """The same for every node of one run, and different for each run."""
         self.job_params = job_params
+        self.job_key: JobKey | None = None
         self.init_params: str | None = None
         """As they were given. Only a standalone job has them; any other reads the context."""
         self.declared: Collection[str] = ()

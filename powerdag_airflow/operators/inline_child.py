@@ -11,7 +11,7 @@ from airflow.sdk.exceptions import AirflowRuntimeError
 
 from powerdag_airflow.core.engine import Event, Execution, killing
 from powerdag_airflow.core.errors import JobFailed
-from powerdag_airflow.core.job_context import NodeLog
+from powerdag_airflow.core.job_context import JobKey, NodeLog
 from powerdag_airflow.core.report import NodeReport, Report, Status
 from powerdag_airflow.core.rules import Plan, context, outcome
 from powerdag_airflow.internals.relay import SupervisorRelay
@@ -22,6 +22,8 @@ from powerdag_airflow.runs.messages import InnerRows, ReadInner, Update
 
 LIVE_SECONDS = 0.5
 ROWS_AT_ONCE = 2_000
+UNSAVED_SECONDS = 0.1
+"""For how long Java jobs may follow each other with no save. It is by saving that the task learns of a stop."""
 
 
 def run(
@@ -37,7 +39,9 @@ def run(
     start.fire_time, start.timezone = attempt.admission.fire_time
     start.init_params = attempt.init_params() if run_key else None
     start.secrets = attempt.run.secrets
-    execution = Execution(plan, resume=start, time_limit=time_limit, paused=True, relay=SupervisorRelay())
+    notes = attempt.admission.notes
+    key = JobKey(notes["key"], inherited=notes != attempt.first_notes) if "key" in notes else None
+    execution = Execution(plan, resume=start, time_limit=time_limit, paused=True, relay=SupervisorRelay(), key=key)
     saver = _Saver(attempt, plan, execution)
     execution.listeners.append(saver)
     attempt.task.interrupt = execution.stop
@@ -80,7 +84,10 @@ def _saved(attempt: TaskAttempt, plan: Plan) -> Report | None:
 
 
 class _Saver:
-    """A listener that stores each node as it ends, before its successors start. Other changes go along with that."""
+    """A listener that stores each node as it ends, before its successors start. Other changes go along with that.
+
+    A Java job's success can wait for the next save: were the task to die, its retry would get it from the gateway.
+    """
 
     def __init__(self, attempt: TaskAttempt, plan: Plan, execution: Execution) -> None:
         self._attempt, self._plan, self._execution = attempt, plan, execution
@@ -88,6 +95,8 @@ class _Saver:
         self._changed = {key: node for key, node in inner.nodes_of(execution.report) if node.status is Status.WAITING}
         self._changed[inner.TOP] = self._top
         self._failure: Exception | None = None
+        self._saved_at = monotonic()
+        self._has_keys = "key" in attempt.admission.notes
 
     def __call__(self, event: Event) -> None:
         kind, path, node = event
@@ -102,11 +111,19 @@ class _Saver:
             self._attempt.run.hide(self._execution.report.secrets)
             metrics.attempt_ended(self._attempt.task.dag_id, step.node.node_type, last.status, last.start, last.end)
             NodeLog(path).info("%s: %s: %.200s", node.name, node.status, node.result)
-            try:
-                self._save(patiently=True)
-            except (JobFailed, AirflowRuntimeError) as error:  # No job may start that could not be recorded.
-                self._failure = self._failure or error
-                self._execution.halt()
+            can_wait = node.status is Status.SUCCEED and path in self._execution.known_to_gateway
+            if not can_wait or monotonic() - self._saved_at > UNSAVED_SECONDS:
+                self._save_or_halt()
+        elif kind == "started" and node.child and self._has_keys:  # A key stands for an item or child as it is now.
+            self._save_or_halt()
+
+    def _save_or_halt(self) -> None:
+        """No job may start that could not be recorded."""
+        try:
+            self._save(patiently=True)
+        except (JobFailed, AirflowRuntimeError) as error:
+            self._failure = self._failure or error
+            self._execution.halt()
 
     def show(self) -> None:
         """For the live view, which can do without."""
@@ -127,3 +144,4 @@ class _Saver:
             run.tell(Update(inner_rows=rows), patiently=patiently)
             for key in batch:
                 del self._changed[key]
+            self._saved_at = monotonic()

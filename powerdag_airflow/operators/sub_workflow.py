@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
@@ -79,6 +80,12 @@ class SubWorkflowOperator(NodeOperator):
     def secrets(self) -> set[str]:
         own = masking.secrets_in(compact(self.child_params)) if self.child_params else set()
         return own | self.child_plan.secrets() if self.child_plan and self._inline() else own
+
+    def first_notes(self) -> dict[str, Any]:
+        """For the keys of the Java jobs inside. A try that follows one which died gets the same."""
+        plans = self.child_plan.family() if self.child_plan and self._inline() else ()
+        has_java_job = any(step.job and step.job.run_on == "workers" for plan in plans for step in plan.steps.values())
+        return {"key": uuid.uuid4().hex} if has_java_job else {}
 
     def _inline(self) -> bool:
         from powerdag_airflow.internals import worker

@@ -33,6 +33,11 @@ def handle_ahead(job: Job, key: str) -> None:
     """The server chooses the id."""
 
 
+def has_failed(job: Job, key: str) -> bool:
+    """The server cannot be asked by a key alone."""
+    return False
+
+
 def start(job: Job, ctx: JobContext, key: str, *, attached: bool = False) -> Handle:
     conn_id = job.conn_id or DEFAULT_CONN_ID
     mark = hashlib.sha256(key.encode()).hexdigest()[:32]

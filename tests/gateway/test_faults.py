@@ -102,6 +102,17 @@ def test_a_stop_that_overtakes_the_start_leaves_nothing_to_start(gateway, worker
     assert (worker.submit(key="overtaken").end().result, worker.runs) == ("the job was stopped", [])
 
 
+def test_a_key_tells_whether_its_job_has_failed(gateway, worker):
+    def has_failed():
+        return remote.has_failed(gateway.job(), "asked after")
+
+    assert not has_failed()
+    worker.take(key="asked after")
+    assert not has_failed()
+    worker.report(FAILED)
+    assert has_failed()
+
+
 def test_a_map_job_tells_its_progress(gateway, worker, tmp_path, caplog):
     caplog.set_level("INFO", "powerdag.job")
     execution = run_in_process(gateway, worker, tmp_path, executeType="MAP")

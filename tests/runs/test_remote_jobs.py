@@ -6,7 +6,9 @@ import pytest
 
 from powerdag_airflow import courier
 from powerdag_airflow.core.errors import JobFailed
+from powerdag_airflow.core.processors import remote
 from powerdag_airflow.core.processors.remote import Poll
+from powerdag_airflow.operators import inline_child
 from powerdag_airflow.operators import remote as operator
 from powerdag_airflow.runs import messages
 from powerdag_airflow.runs.formats import STOPS, PendingStop
@@ -17,14 +19,19 @@ class Place:
     """Implements Remote. As the gateway, it knows a job by its key; as a PowerJob server, by an id of its own."""
 
     def __init__(self, name):
-        self.name, self.jobs, self.starts, self.is_down = name, {}, 0, False
+        self.name, self.jobs, self.started, self.is_down = name, {}, [], False
+        self.endings = []  # Of the next jobs inside a fused task, which end at once.
 
     def handle_ahead(self, job, key):
         return {"connId": "there", "id": key} if self.name == "workers" else None
 
-    def start(self, job, ctx, key):
-        self.starts += key not in self.jobs
-        self.jobs.setdefault(key, "running")
+    def has_failed(self, job, key):
+        return self.jobs.get(key) in ("failed", "stopped")
+
+    def start(self, job, ctx, key, attached=False):
+        if key not in self.jobs:
+            self.started.append(ctx.job_params + ctx.workflow_context.get("one", ""))
+            self.jobs[key] = (self.endings.pop(0) if self.endings else "succeeded") if attached else "running"
         return {"connId": "there", "id": key}
 
     def poll(self, handle, wait=0):
@@ -49,9 +56,10 @@ class Place:
 def place(request, mocker):
     place = Place(request.param)
     mocker.patch.object(operator, "remote_for", return_value=place)
+    mocker.patch.object(remote, "remote_for", return_value=place)
     mocker.patch.object(courier, "remote_for", return_value=place)
     mocker.patch.object(courier.outbox, "expose_team_connections")
-    mocker.patch.object(operator, "_wait_briefly", lambda attempt, remote, handle, *_: remote.poll(handle))
+    mocker.patch.object(operator, "_wait_briefly", lambda attempt, there, handle, *_: there.poll(handle))
     return place
 
 
@@ -138,7 +146,7 @@ def test_a_job_that_finished_before_its_stop_came_does_not_run_again(airflow, st
     place.end("succeeded")
     deliver(run)
     airflow.retry(run)
-    assert (airflow.finish(run).status, place.starts) == ("SUCCEED", 1)
+    assert (airflow.finish(run).status, len(place.started)) == ("SUCCEED", 1)
 
 
 @pytest.mark.parametrize("place", ["workers"], indirect=True)
@@ -154,7 +162,7 @@ def test_the_retry_of_a_task_that_died_takes_its_job_up_unless_that_has_failed(
     place.end(meanwhile)
     airflow.run_until()
     deliver(run)
-    assert (place.starts, len(place.running)) == (starts, meanwhile != "succeeded")
+    assert (len(place.started), len(place.running)) == (starts, meanwhile != "succeeded")
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -172,3 +180,69 @@ def test_no_job_outlives_a_run_whatever_is_done_to_it(airflow, start, place, see
     airflow.run_until()
     deliver(run)
     assert len(place.running) == (run.state == "running")
+
+
+@pytest.fixture
+def fused(airflow, place, monkeypatch):
+    monkeypatch.setattr(inline_child, "UNSAVED_SECONDS", 600)
+
+    def fused(*nodes, **fields):
+        job = {"id": 1, "runOn": "workers", "appName": "shop", "processorInfo": "shop.Load", **fields}
+        nodes = [{"nodeId": n, "jobId": 1, "nodeParams": str(n), **node} for n, node in enumerate(nodes, 1)]
+        airflow.add("load", workflow(nodes, jobs=[job], execution="fused"))
+
+    return fused
+
+
+def die_before_a_save(airflow, run, saves=0):
+    worker = airflow.pause_at(run, "workflow", messages.Update)
+    for _ in range(saves):
+        worker.step()
+    airflow.kill(worker)
+    airflow.run_until()
+    airflow.retry(run)
+
+
+only_on_workers = pytest.mark.parametrize("place", ["workers"], indirect=True)
+
+
+@only_on_workers
+def test_a_fused_task_that_dies_repeats_no_java_job_though_it_had_saved_none(airflow, fused, place):
+    fused({}, {}, {})
+    run = airflow.trigger("load")
+    for _ in range(2):
+        die_before_a_save(airflow, run)
+        assert place.started == ["1", "2", "3"]
+    assert [node.status for node in airflow.finish(run).nodes.values()] == ["SUCCEED"] * 3
+    assert place.started == ["1", "2", "3"]
+    airflow.clear(run)
+    airflow.finish(run)
+    assert place.started == ["1", "2", "3"] * 2
+
+
+@only_on_workers
+@pytest.mark.parametrize("saves", [0, 1])
+@pytest.mark.parametrize("ending", ["failed", "stopped"])
+def test_after_that_death_a_job_that_had_failed_runs_again_and_once(airflow, fused, place, ending, saves):
+    fused({}, {})
+    place.endings, run = ["succeeded", ending], airflow.trigger("load")
+    die_before_a_save(airflow, run, saves)
+    die_before_a_save(airflow, run)
+    assert (airflow.finish(run).status, place.started) == ("SUCCEED", ["1", "2", "2"])
+
+
+@only_on_workers
+def test_inside_a_fused_task_each_retry_and_each_item_is_a_job_of_its_own(airflow, fused, place):
+    fused({}, {"forEach": {"items": "context.all", "as": "one", "maxParallel": 1}}, instanceRetryNum=1, retryDelay=0)
+    place.endings, run = ["failed"], airflow.trigger("load", '{"all": ["a", "b"]}')
+    die_before_a_save(airflow, run, saves=2)
+    assert (airflow.finish(run).status, place.started) == ("SUCCEED", ["1", "1", "2a", "2b"])
+
+
+@only_on_workers
+def test_after_that_death_an_edited_job_runs_and_so_does_a_clean_up(airflow, fused, place):
+    fused({}, {"runWhen": "always"})
+    run = airflow.trigger("load")
+    die_before_a_save(airflow, run)
+    fused({"nodeParams": "edited"}, {"runWhen": "always"})
+    assert (airflow.finish(run).status, place.started) == ("SUCCEED", ["1", "2", "edited", "2"])

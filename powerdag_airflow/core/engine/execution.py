@@ -22,6 +22,7 @@ from powerdag_airflow.core.engine.timers import Timers
 from powerdag_airflow.core.engine.workflow_run import WorkflowRun
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.fire_time import FireTime, seconds_of
+from powerdag_airflow.core.job_context import JobKey
 from powerdag_airflow.core.model import Job
 from powerdag_airflow.core.report import NodeReport, Report
 from powerdag_airflow.core.rules import Plan, Step, initial_context, outcome
@@ -97,6 +98,7 @@ class Execution:
         *,
         paused: bool = False,
         relay: Relay | None = None,
+        key: JobKey | None = None,
         **options: Unpack[Options],
     ) -> None:
         if stubs := options.get("stubs"):
@@ -124,6 +126,9 @@ class Execution:
         self._crash: BaseException | None = None
         self._ended = threading.Event()
         self._run = WorkflowRun(self, plan, self.report, (), self._end)
+        self._run.key = key
+        self.known_to_gateway: set[tuple[int, ...]] = set()
+        """The paths of the nodes whose jobs have a key."""
         self._time_limit = options.get("time_limit") or calling.shortest(plan.workflow.time_limit)
         if not paused:
             self.start()

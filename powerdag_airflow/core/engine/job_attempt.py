@@ -46,6 +46,9 @@ class JobAttempt:
         self.ctx = JobContext(step.params, context, self._upstream, self._progress, run.run_key, path, run.fire_time)
         if setup.job.standalone:
             self.ctx.init_params, self.ctx.declared = run.report.init_params, run.plan.workflow.params
+        if run.key and setup.job.run_on == "workers" and (key := run.key_of(step)):
+            self.ctx.job_key = key
+            run.execution.known_to_gateway.add(path)
         self._undecided = [True]
         """Whoever pops this first, the job as it returns or `cancel`, says how the attempt ends."""
 

@@ -13,6 +13,7 @@ from powerdag_airflow.core.engine.job_attempt import JobAttempt
 from powerdag_airflow.core.engine.timers import Timer
 from powerdag_airflow.core.errors import BadInput, JobFailed, JobSkipped
 from powerdag_airflow.core.fire_time import FireTime
+from powerdag_airflow.core.job_context import JobKey
 from powerdag_airflow.core.memory import bulk_allocation
 from powerdag_airflow.core.model import NodeType
 from powerdag_airflow.core.report import NodeReport, Report, Status
@@ -23,6 +24,7 @@ from powerdag_airflow.core.rules import (
     Upstream,
     blocks,
     context,
+    edits,
     handlers,
     outcome,
     records,
@@ -41,6 +43,9 @@ MANY = 500
 
 class WorkflowRun:
     """Fills in `report`, which is new or was made ready for a retry in place."""
+
+    key: JobKey | None = None
+    """What the keys of its Java jobs start with."""
 
     def __init__(
         self, execution: Execution, plan: Plan, report: Report, path: tuple[int, ...], on_end: Callable[[], None]
@@ -254,7 +259,7 @@ class WorkflowRun:
             self._begin(step, node)
             self._record(step, FAILED, calling.failure_text(error, self.secrets_of(step)), time())
             return False
-        node.child, self._active[step.id] = run.report, run
+        node.child, self._active[step.id], run.key = run.report, run, self.key_of(step)
         self._begin(step, node)
         run.start(None if step.node.for_each else calling.shortest(step.node.time_limit, run.plan.workflow.time_limit))
         return True
@@ -311,6 +316,13 @@ class WorkflowRun:
 
     def _conclude(self) -> None:
         outcome.conclude(self.report, self.plan.graph.nodes)
+
+    def key_of(self, step: Step) -> JobKey | None:
+        """It stays the same until an end of the node is on record. A handler has none, since a retry repeats it."""
+        if self.key is None or step.id in self.plan.graph.handlers:
+            return None
+        ended = sum(attempt.status in (SUCCEED, FAILED) for attempt in self._nodes[step.id].attempts)
+        return self.key._replace(text=f"{self.key.text}/{step.id} {ended} {edits.digest(step.work())}")
 
     def context_of(self, step: Step) -> Mapping[str, str]:
         return self.context.view

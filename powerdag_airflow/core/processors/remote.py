@@ -45,10 +45,13 @@ class Remote(Protocol):
     def handle_ahead(self, job: Job, key: str) -> Handle | None:
         """One that stops the job of this key, even before its start. None if only the start can tell."""
 
+    def has_failed(self, job: Job, key: str) -> bool:
+        """Whether it is known that a job was started with this key, and has failed or was stopped."""
+
     def start(self, job: Job, ctx: JobContext, key: str, *, attached: bool = False) -> Handle:
         """Start one attempt. `key` names the attempt: a second start with it must not run the job again.
 
-        Nobody could take an `attached` job up. Where it can be, it is stopped when its caller no longer polls.
+        No run can owe an `attached` job a stop. Where it can be, it is stopped when nobody polls it any more.
         """
 
     def poll(self, handle: Handle, wait: float = 0) -> Poll:
@@ -119,7 +122,10 @@ def settle(poll: Poll, ctx: JobContext) -> str:
 def run_blocking(job: Job, ctx: JobContext) -> str:
     """Run a remote job to its end in this thread."""
     remote = remote_for(job.run_on or "")
-    handle = remote.start(job, ctx, uuid.uuid4().hex, attached=True)
+    key, inherited = ctx.job_key or (uuid.uuid4().hex, False)
+    while inherited and remote.has_failed(job, key):
+        key += " again"
+    handle = remote.start(job, ctx, key, attached=True)
     ctx.on_cancel(lambda: remote.stop(handle))
     poll = follow(remote, handle, ctx)
     if not poll.done:

@@ -30,6 +30,10 @@ class NoConnection(JobFailed):
     """The connection was not found. This may pass: Airflow reports a failed look-up in the same way."""
 
 
+class UnknownJob(JobFailed):
+    """The gateway has no record of it."""
+
+
 class Link(NamedTuple):
     conn_id: str
     urls: tuple[str, ...]
@@ -61,7 +65,7 @@ class Link(NamedTuple):
 
     def _content_of(self, response: urllib3.BaseHTTPResponse) -> bytes:
         if response.status != 200:
-            raise JobFailed(
+            raise (UnknownJob if response.status == 404 else JobFailed)(
                 f"{self} refused with status {response.status}: {response.data[:300].decode(errors='replace')}"
             )
         # A PowerJob server has the same port, and wraps even its errors in a 200.

@@ -55,6 +55,14 @@ def handle_ahead(job: Job, key: str) -> Handle:
     return {"connId": job.conn_id or DEFAULT_CONN_ID, "key": hashlib.sha256(key.encode()).hexdigest(), "cursor": 0}
 
 
+def has_failed(job: Job, key: str) -> bool:
+    try:
+        status = JobStatus.model_validate_json(_call_with_retries(START_PATIENCE, handle_ahead(job, key), "GET"))
+    except link.UnknownJob:
+        return False
+    return status.ended and not status.succeeded
+
+
 def start(job: Job, ctx: JobContext, key: str, beat: Beat | None = None, *, attached: bool = False) -> Handle:
     """With `beat`, the worker repeats the job."""
     if faults := check(job):
@@ -149,13 +157,14 @@ def _status(gateway: link.Link, key: str, cursor: int, wait: float, *, for_log: 
     return status
 
 
-def _call_with_retries(patience: float, handle: Handle, method: str, suffix: str = "", body: str | None = None) -> None:
+def _call_with_retries(
+    patience: float, handle: Handle, method: str, suffix: str = "", body: str | None = None
+) -> bytes:
     """Call until the gateway answers. The key makes a repeated call harmless."""
     deadline = time.monotonic() + patience
     while True:
         try:
-            link.to(handle["connId"]).call(method, f"jobs/{handle['key']}{suffix}", body)
-            return
+            return link.to(handle["connId"]).call(method, f"jobs/{handle['key']}{suffix}", body)
         except link.Outage:
             if time.monotonic() >= deadline:
                 raise
