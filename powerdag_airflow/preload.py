@@ -3,6 +3,10 @@
 Our listener imports it in the scheduler and the DAG processor. Celery workers are told to; see deploy/airflow.env.
 """
 
+import encodings.idna  # noqa: F401
+
+from airflow.sdk import Connection  # noqa: F401
+
 from powerdag_airflow import loader  # noqa: F401
 from powerdag_airflow.core import decisions
 from powerdag_airflow.core.model import DeclaredGraph, Defaults, Job, Workflow

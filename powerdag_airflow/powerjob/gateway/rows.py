@@ -5,9 +5,9 @@ gateway's work.
 """
 
 import json
-from collections import defaultdict
+import time
 from collections.abc import Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Executable, bindparam, delete, func, insert, select, update
@@ -17,8 +17,12 @@ from powerdag_airflow.powerjob.gateway.database import Database
 from powerdag_airflow.powerjob.gateway.tables import BODIES, JOBS, LOG
 
 _JOBS_IN_MEMORY = 2 * limits.ACTIVE_JOBS
-_SMALL_BODY_CHARS = 2000
+_SMALL_CHARS = 2000
+"""A longer body or log is not kept in memory."""
 PAGE_LINES = 200
+
+Line = tuple[int, str]
+"""A position in the log, and the text."""
 
 
 class StoredJob(NamedTuple):
@@ -53,11 +57,15 @@ class Rows:
         self._ids: dict[str, int] = {}
         self._bodies: dict[int, str] = {}
         """Those that are small, or have yet to be written."""
+        self._logs: dict[int, list[Line]] = {}
+        """Those that are small, of the jobs that this gateway has added."""
+        # Readers hold positions, so none may be used twice, not even that of a line that has been deleted.
+        self._positions = count(max(database.read(select(func.max(LOG.c.position)))[0][0] or 0, _microseconds()) + 1)
         # What has yet to be written.
         self._new: set[int] = set()
         self._changed: set[int] = set()
         self._changed_bodies: set[int] = set()
-        self._lines: defaultdict[int, list[str]] = defaultdict(list)
+        self._lines: list[dict[str, Any]] = []
 
     # One job.
 
@@ -75,6 +83,7 @@ class Rows:
 
     def add(self, job: StoredJob, body: str) -> None:
         self._new.add(job.id)
+        self._logs[job.id] = []
         self.change(job, body)
 
     def change(self, job: StoredJob, body: str | None = None) -> None:
@@ -87,17 +96,26 @@ class Rows:
 
     # Its log.
 
-    def add_lines(self, job: int, lines: list[str]) -> None:
-        self._lines[job] += lines
-        self._db.before_commit(self._write)
+    def add_lines(self, job: StoredJob, lines: list[str]) -> None:
+        """`job` has them counted in its `log_chars`."""
+        numbered = [(next(self._positions), line) for line in lines]
+        self._lines += [{"job": job.id, "position": position, "line": line} for position, line in numbered]
+        if job.log_chars > _SMALL_CHARS:
+            self._logs.pop(job.id, None)
+        elif job.id in self._logs:
+            self._logs[job.id] += numbered
+        self.change(job)
 
-    def lines(self, job: int, cursor: int) -> Sequence[tuple[int, str]]:
-        """A page of those after `cursor`, each with its position."""
-        if job in self._lines:
-            self._write()
+    def lines(self, job: int, cursor: int) -> Sequence[Line]:
+        """A page of those after `cursor`."""
+        if job in self._logs:
+            return [line for line in self._logs[job] if line[0] > cursor][:PAGE_LINES]
+        self._write()
         return self._db.read(_PAGE, job_id=job, cursor=cursor)
 
     def delete_lines(self, job: int, cursor: int) -> int:
+        self._write()
+        self._logs.pop(job, None)
         return self._db.write(delete(LOG).where(LOG.c.job == job, LOG.c.position <= cursor))
 
     # All jobs.
@@ -133,6 +151,7 @@ class Rows:
 
     def _let_go(self, job: int) -> None:
         self._bodies.pop(job, None)
+        self._logs.pop(job, None)
         if held := self._jobs.pop(job, None):
             del self._ids[held.job_key]
 
@@ -143,13 +162,13 @@ class Rows:
             _CHANGE_BODY: [{"job_id": job, "body": bodies[job]} for job in self._changed_bodies - new],
             _ADD_JOB: [_columns(jobs[job]) | {"id": job} for job in new],
             _ADD_BODY: [{"job": job, "body": bodies[job]} for job in new],
-            _ADD_LINE: [{"job": job, "line": line} for job, lines in self._lines.items() for line in lines],
+            _ADD_LINE: self._lines,
         }
         for statement, rows in batches.items():
             if rows:
                 self._db.write(statement, rows)
         for job in self._changed_bodies:
-            if len(bodies[job]) > _SMALL_BODY_CHARS:
+            if len(bodies[job]) > _SMALL_CHARS:
                 del bodies[job]
         for written in (new, self._changed, self._changed_bodies, self._lines):
             written.clear()
@@ -168,3 +187,7 @@ def _columns(job: StoredJob) -> dict[str, Any]:
     columns = job._asdict() | {"workers": json.dumps(job.workers)}
     del columns["id"]
     return columns
+
+
+def _microseconds() -> int:
+    return time.time_ns() // 1000

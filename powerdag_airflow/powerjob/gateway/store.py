@@ -147,8 +147,7 @@ class Store:
                 used = limits.LOG_CHARS + 1
                 break
             kept.append(line.replace("\0", "\ufffd"))  # Postgres cannot store that character.
-        self._rows.add_lines(job.id, kept)
-        self._rows.change(job._replace(log_chars=used))
+        self._rows.add_lines(job._replace(log_chars=used), kept)
         self._size += sum(map(len, kept))
 
     def _why_too_large(self, body: str) -> str | None:

@@ -59,7 +59,6 @@ LOG = _table(
     Column("position", _ID, primary_key=True),
     Column("job", _ID, ForeignKey(JOBS.c.id, ondelete="CASCADE"), nullable=False, index=True),
     Column("line", _TEXT, nullable=False),
-    sqlite_autoincrement=True,  # Readers hold positions, so none may be used twice.
 )
 
 _FROM_FORMATS_1_AND_2 = (
