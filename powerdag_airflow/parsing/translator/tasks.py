@@ -1,13 +1,15 @@
 """A task for each node, under the tightest trigger rule that is right for it."""
 
+from functools import partial
 from typing import Any
 
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, BaseOperator, TaskGroup, TriggerRule
 
-from powerdag_airflow.core.model import NodeType
+from powerdag_airflow.core.model import NodeType, ProcessorType
 from powerdag_airflow.core.model.settings import task_settings
 from powerdag_airflow.core.rules import Plan, Step, task_id, tolerant
+from powerdag_airflow.internals.copies import Copies
 from powerdag_airflow.operators import DecisionBranchOperator, JobOperator, SubWorkflowOperator, assets
 from powerdag_airflow.operators.for_each import (
     ChildItemOperator,
@@ -37,13 +39,14 @@ def add_tasks(dag: DAG, plan: Plan, defaults: dict[str, Any]) -> BaseOperator:
     graph = plan.graph
     may_fail = {node_id for node_id, node in graph.nodes.items() if node.enable and tolerant(node)}
     tasks: dict[int, BaseOperator] = {}
+    copies: Copies[JobOperator] = Copies()
     for node_id in graph.order:
         parents = graph.parents[node_id]
         if node_id in graph.handlers or not may_fail.isdisjoint(parents):
             rule = TriggerRule.ALL_DONE
         else:  # Any job may skip itself, and a join is cancelled only with all of its parents.
             rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS if len(parents) > 1 else TriggerRule.ALL_SUCCESS
-        tasks[node_id] = _task(plan, plan.steps[node_id], shared | {"trigger_rule": rule})
+        tasks[node_id] = _task(plan, plan.steps[node_id], shared | {"trigger_rule": rule}, copies)
         for parent in parents:
             _link(tasks[parent], dag.task_dict[_first_task(plan, node_id)])
     for node_id, sides in graph.sides.items():
@@ -73,7 +76,7 @@ def _link(parent: Any, child: Any) -> None:
     child.upstream_task_ids.add(parent.task_id)
 
 
-def _task(plan: Plan, step: Step, settings: dict[str, Any]) -> BaseOperator:
+def _task(plan: Plan, step: Step, settings: dict[str, Any], copies: Copies[JobOperator]) -> BaseOperator:
     node, job = step.node, step.job
     settings |= {"task_id": task_id(node.node_id), "task_display_name": text.line(step.name) or None}
     if not node.enable:
@@ -92,7 +95,7 @@ def _task(plan: Plan, step: Step, settings: dict[str, Any]) -> BaseOperator:
         operator = _for_each(plan, step, settings, assets.as_assets(inside))
     else:
         outlets = assets.as_assets([*step.outlets, *inside]) if step.outlets or inside else None
-        operator = _operator(plan, step, settings | {"outlets": outlets} if outlets else settings)
+        operator = _operator(plan, step, settings | {"outlets": outlets} if outlets else settings, copies)
     operator.workflow, operator.node_name = plan.workflow, step.name
     return operator
 
@@ -130,13 +133,17 @@ def _for_each(plan: Plan, step: Step, settings: dict[str, Any], item_outlets: li
     return gatherer
 
 
-def _operator(plan: Plan, step: Step, settings: dict[str, Any]) -> NodeOperator:
+def _operator(plan: Plan, step: Step, settings: dict[str, Any], copies: Copies[JobOperator]) -> NodeOperator:
     node = step.node
     if not node.enable:
         return JunctionOperator(**settings)
     match node.node_type:
         case NodeType.JOB:
-            return JobOperator(job=step, skip_when_failed=node.skip_when_failed, **settings)
+            construct = partial(JobOperator, job=step)
+            has_links = step.job and step.job.processor_type is ProcessorType.OPERATOR
+            operator = construct(**settings) if has_links else copies.make(construct, settings)
+            operator.step, operator.skip_when_failed = step, node.skip_when_failed
+            return operator
         case NodeType.NESTED_WORKFLOW:
             nested = SubWorkflowOperator(**SubWorkflowOperator.arguments_for(step), **settings)
             nested.take_step(step)
