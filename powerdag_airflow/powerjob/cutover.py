@@ -1,7 +1,8 @@
 """Moves one schedule between PowerJob and Airflow.
 
 Either way it is switched off where it was, and seen to be off, before it is switched on. A failure half-way leaves
-it off in both, and running the command again finishes the move.
+it off in both, and running the command again finishes the move. A quick beat would miss beats that way, so Airflow is
+told beforehand from which moment it has it.
 """
 
 import threading
@@ -13,7 +14,7 @@ from pathlib import Path
 from powerdag_airflow.core.catalog import Catalog, Plan
 from powerdag_airflow.core.errors import BadInput, PowerDagError
 from powerdag_airflow.core.model import NodeType, standalone
-from powerdag_airflow.core.schedules import Schedule, schedule_of
+from powerdag_airflow.core.schedules import Schedule, beats, schedule_of
 from powerdag_airflow.powerjob import DEFAULT_CONN_ID, fire_times, records, saving
 from powerdag_airflow.powerjob.client import Entity, connect
 from powerdag_airflow.powerjob.clock import Clock
@@ -21,6 +22,9 @@ from powerdag_airflow.powerjob.entries import Entries, Entry, fetch
 
 QUEUE_SECONDS = 32
 """PowerJob queues a run up to 30 seconds before it is due, and starts it even if the schedule is off by then."""
+
+HANDOVER_SECONDS = 15
+"""In which Airflow reads a changed file, on the settings that we ship."""
 
 MAX_SKEW_SECONDS = 300
 
@@ -77,15 +81,11 @@ class Cutover:
         # The server queues nothing for a beat that a worker keeps, and ends that beat as the job is switched off.
         frequent = theirs.get("timeExpressionType") in standalone.FREQUENT
         margin = 0 if frequent else QUEUE_SECONDS + max(self.clock.ahead, 0)
-        if records.fires(theirs):
-            self._wait_out_queued_runs(schedule, margin, only_next=True)
-            self._edit_file(leavingServer=True)  # So that a second try knows that it was we who switched it off.
-            self._switch_off_on_server()
+        if records.fires(theirs) and frequent and beats.is_quick(schedule.kind, schedule.expression):
+            self._hand_over()
+        else:
+            self._switch_off_and_wait(schedule, records.fires(theirs), margin)
         self.say("PowerJob: off")
-        self._wait_out_queued_runs(schedule, margin)
-        # PowerJob writes a whole record back when it queues a run, which can undo a change made at that moment.
-        if records.fires(self._server_record()):
-            raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
         self._edit_file(enable=True, firesOnServer=False, leavingServer=False)
         following = schedule.next_after(_now())
         self.say(f"Airflow: on, once it has read {self.entry.path}, unless the DAG is paused")
@@ -96,7 +96,7 @@ class Cutover:
         theirs = self._server_record()
         if "status" in theirs or not records.is_scheduled(theirs):
             raise BadInput(f"{self.entry} has no schedule on the server to go back to; `powerdag export` sends one")
-        self._edit_file(enable=False, firesOnServer=True, leavingServer=False)
+        self._edit_file(enable=False, firesOnServer=True, leavingServer=False, firesHereFrom=False)
         wait_for_airflow(self.entry)
         self.say("Airflow: off")
         time.sleep(max(-self.clock.ahead, 0))  # Or a slow server clock would repeat Airflow's last run.
@@ -148,13 +148,41 @@ class Cutover:
             if only_next:
                 return
 
+    def _switch_off_and_wait(self, schedule: Schedule, is_on: bool, margin: float) -> None:
+        if is_on:
+            self._wait_out_queued_runs(schedule, margin, only_next=True)
+            self._edit_file(leavingServer=True)  # So that a second try knows that it was we who switched it off.
+            self._switch_off_on_server()
+        self._wait_out_queued_runs(schedule, margin)
+        self._require_off_on_server()
+
+    def _hand_over(self) -> None:
+        """Airflow takes the beat from the moment at which it is switched off on the server."""
+        moment = _now() + timedelta(seconds=HANDOVER_SECONDS)
+        self._edit_file(
+            enable=True, firesOnServer=False, leavingServer=True, firesHereFrom=int(moment.timestamp() * 1000)
+        )
+        try:
+            self.say(f"Airflow takes the beat over at {moment:%H:%M:%S} UTC")
+            time.sleep(HANDOVER_SECONDS)
+            self._switch_off_on_server()
+            self._require_off_on_server()
+        except BaseException:
+            self._edit_file(enable=False, firesOnServer=True, firesHereFrom=False)
+            raise
+
+    def _require_off_on_server(self) -> None:
+        # PowerJob writes a whole record back when it queues a run, which can undo a change made at that moment.
+        if records.fires(self._server_record()):
+            raise PowerDagError("the schedule is on in PowerJob again, so it stays off in Airflow; try once more")
+
     def _switch_off_on_server(self) -> None:
         if self.entry.kind == "schedule":
             self.client.call("disableJob", jobId=self.server_id)
         else:
             self.client.call("disableWorkflow", workflowId=self.server_id)
 
-    def _edit_file(self, enable: bool | None = None, **marks: bool) -> None:
+    def _edit_file(self, enable: bool | None = None, **marks: int) -> None:
         """Switch the schedule, and set or clear marks in the "powerjob" field."""
         with _editing:
             # Read again, since the file may have been edited while we waited.
@@ -167,7 +195,9 @@ class Cutover:
             app_id, _, server_id = entry.origin
             # A saved reply has no such field yet.
             link = entry.link or {"connId": self.conn_id, "appId": app_id, "id": server_id}
-            entry.record["powerjob"] = records.without(link, *marks) | {name: True for name in marks if marks[name]}
+            entry.record["powerjob"] = records.without(link, *marks) | {
+                name: mark for name, mark in marks.items() if mark
+            }
             if entry.to_bytes() != before:
                 entry.save()
 

@@ -32,6 +32,7 @@ class Entry:
         """Its "powerjob" field: `connId`, `appId`, `id` (`jobId` for a job's own schedule), and two fingerprints.
 
         `firesOnServer` is there until the schedule is cut over, and `leavingServer` while that is under way.
+        `firesHereFrom` is when a quick beat was handed over.
         """
         link = self.record.get("powerjob")
         return link if isinstance(link, dict) else {}

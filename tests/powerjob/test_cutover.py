@@ -1,11 +1,16 @@
+import json
 import time
 from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
 import pytest
+from airflow.serialization.serialized_objects import DagSerialization
 
+from powerdag_airflow import load
 from powerdag_airflow.cli import cutover as command
 from powerdag_airflow.core.errors import BadInput, PowerDagError
+from powerdag_airflow.core.schedules import schedule_of
+from powerdag_airflow.parsing.translator import translate
 from powerdag_airflow.powerjob import cutover
 from powerdag_airflow.powerjob.entries import Entry
 from tests.powerjob.app import NIGHTLY, versions
@@ -14,6 +19,7 @@ from tests.powerjob.app import NIGHTLY, versions
 @pytest.fixture(autouse=True)
 def airflow_reads_at_once(monkeypatch):
     monkeypatch.setattr(command, "_wait_for_airflow", lambda entry, seconds: None)
+    monkeypatch.setattr(cutover, "HANDOVER_SECONDS", 0)
 
 
 @pytest.fixture(params=["workflow", "job"])
@@ -158,11 +164,51 @@ def test_fire_times_that_powerjob_may_have_queued_are_left_to_it(
     assert (int(clock.off), int(clock.now)) == (off_at, on_at)
 
 
-def test_a_beat_that_a_worker_keeps_is_moved_with_no_wait(app, folder, powerdag):
+@pytest.fixture
+def beat(app, folder, powerdag):
+    """`on()` says whether it is on in PowerJob, and for Airflow."""
     job = app.job(timeExpressionType="FIXED_RATE", timeExpression="5000")
     powerdag("import", folder, "--all")
-    assert "Waiting" not in powerdag("cutover", folder.path(f"job_{job}_schedule"))
-    assert (app.client.job(job)["status"], folder.read(f"job_{job}_schedule")["enable"]) == (2, True)
+    path = folder.path(f"job_{job}_schedule")
+    return SimpleNamespace(path=path, on=lambda: (app.client.job(job)["status"] == 1, load(path).workflow.enabled))
+
+
+def test_airflow_has_a_quick_beat_from_the_moment_that_powerjob_drops_it(beat, folder, powerdag, monkeypatch):
+    files, seen = folder.contents(), []
+
+    def wait(seconds):
+        start = schedule_of(load(beat.path).workflow).next_after(datetime.now(timezone.utc))
+        seen.append((beat.on(), round(start.timestamp() - time.time() - seconds, -1), translate(load(beat.path))))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(cutover, "HANDOVER_SECONDS", 600)
+        patch.setattr(cutover, "time", SimpleNamespace(sleep=wait))
+        assert "Waiting" not in powerdag("cutover", beat.path)
+    [(on_meanwhile, gap, dag_meanwhile)] = seen
+    assert (on_meanwhile, gap, beat.on()) == ((True, True), 0, (False, True))
+    # Another version of the DAG would start the beat anew.
+    assert DagSerialization.to_dict(dag_meanwhile) == DagSerialization.to_dict(translate(load(beat.path)))
+    powerdag("cutover", beat.path, "--back")
+    assert (beat.on(), folder.contents()) == ((True, False), files)
+
+
+@pytest.mark.parametrize("fault", ["refuse", "drop"])
+def test_a_handover_that_fails_is_taken_back_and_can_be_finished(server, beat, powerdag, fault):
+    server.faults["disableJob"] = fault
+    powerdag("cutover", beat.path, status=1)
+    assert not beat.on()[1]
+    powerdag("cutover", beat.path)
+    assert beat.on() == (False, True)
+
+
+def test_a_handover_that_was_killed_lapses_and_can_be_finished(beat, folder, powerdag):
+    link = json.loads(beat.path.read_text())["powerjob"] | {"leavingServer": True, "firesOnServer": False}
+    for seconds_ago, on_here in ((5, True), (70, False)):
+        link["firesHereFrom"] = int((time.time() - seconds_ago) * 1000)
+        folder.edit("schedule", enable=True, powerjob=link)
+        assert beat.on() == (True, on_here)
+    assert "1 of 1" in powerdag("cutover", folder, "--all")
+    assert beat.on() == (False, True)
 
 
 @pytest.mark.parametrize("imported_again", [False, True])

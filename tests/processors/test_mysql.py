@@ -1,5 +1,7 @@
 """SQL jobs on a real MySQL. Airflow's own hook needs a compiler to install, so a small one over PyMySQL stands in."""
 
+from contextlib import ExitStack
+
 import pymysql
 import pytest
 
@@ -12,7 +14,10 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def server():
-    with MySQL() as server:
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        patch.setenv("TZ", "Europe/Berlin")
+        server = stack.enter_context(MySQL())
+        patch.undo()
         yield server
 
 
@@ -53,9 +58,15 @@ def test_a_procedure_is_called_as_jdbc_writes_it(db):
     assert attempt.ctx.appended == {"row": """{"n":7,"v":"it's {d}"}""", "n": "1"}
 
 
-def test_the_session_is_in_the_jobs_zone_though_the_server_has_no_zone_tables(db):
-    attempt = Attempt(
-        SQL, {"sql": "select from_unixtime(0) as at", "append": {"at": "rows[0].at"}}, timezone="Asia/Shanghai"
-    )
+def new_year_and_midsummer(zone):
+    sql = "select concat(from_unixtime(1767225600), ' ', from_unixtime(1782864000)) as clocks"
+    attempt = Attempt(SQL, {"sql": sql, "append": {"clocks": "rows[0].clocks"}}, timezone=zone)
     attempt.run()
-    assert attempt.ctx.appended == {"at": "1970-01-01T08:00:00"}
+    return attempt.ctx.appended["clocks"]
+
+
+def test_with_no_zone_tables_the_session_is_in_the_jobs_zone_or_the_job_fails(db):
+    assert new_year_and_midsummer("Asia/Shanghai") == "2026-01-01 08:00:00 2026-07-01 08:00:00"
+    assert new_year_and_midsummer("Europe/Berlin") == "2026-01-01 01:00:00 2026-07-01 02:00:00"
+    with pytest.raises(JobFailed, match="mysql_tzinfo_to_sql"):
+        new_year_and_midsummer("America/New_York")

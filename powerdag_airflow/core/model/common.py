@@ -1,5 +1,6 @@
 """The fields and kinds of value that jobs, nodes and workflows share."""
 
+from time import time
 from typing import Annotated, Any, Literal
 
 from powerdag_airflow.core.model.fields import (
@@ -20,6 +21,7 @@ Execution = Annotated[Literal["tasks", "fused"], AnyCase]
 Place = Annotated[Literal["airflow", "workers", "server"], AnyCase]
 Settings = dict[str, Any]
 
+_HANDOVER_ENDS_WITHIN = 60_000
 _SCHEDULED = {"timeExpressionType": ["CRON", "DAILY_TIME_INTERVAL"]}
 
 
@@ -95,7 +97,19 @@ class JobOrWorkflow(FileModel):
     @property
     def enabled(self) -> bool:
         """Whether its schedule is on. It still runs when called."""
-        return self.enable is not False and self.status in (None, Switch.ENABLE)
+        return self.enable is not False and self.status in (None, Switch.ENABLE) and not self._handover_broke_off
+
+    @property
+    def fires_here_from(self) -> int | None:
+        """The moment, in epoch milliseconds, at which `powerdag cutover` hands a quick beat over."""
+        moment = self.powerjob.get("firesHereFrom")
+        return moment if type(moment) is int else None
+
+    @property
+    def _handover_broke_off(self) -> bool:
+        """The command was killed, so PowerJob may still keep the beat."""
+        moment = self.powerjob.get("leavingServer") and self.fires_here_from
+        return bool(moment and time() * 1000 > moment + _HANDOVER_ENDS_WITHIN)
 
     @property
     def deleted(self) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 from typing import TYPE_CHECKING
 
+from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.model import Workflow, standalone
+from powerdag_airflow.core.schedules import fixed
 
 if TYPE_CHECKING:
     from powerdag_airflow.core.rules import Step
@@ -21,6 +23,13 @@ _WORKER_CHECKS_EVERY = 5000
 def kept_by_worker(workflow: Workflow, step: Step) -> bool:
     """`step` is any of the workflow's."""
     return _is_quick_java_job(workflow, step) and not _needs_a_run(workflow, step)
+
+
+def is_quick(kind: str, expression: str) -> bool:
+    try:
+        return kind in standalone.FREQUENT and fixed.parse(kind, expression).milliseconds < LONGEST
+    except BadInput:
+        return False
 
 
 def definition(step: Step) -> str:
@@ -44,11 +53,9 @@ def warnings(workflow: Workflow, step: Step) -> list[str]:
 
 
 def _is_quick_java_job(workflow: Workflow, step: Step) -> bool:
-    period = workflow.time_expression.strip()
-    quick = period.isdecimal() and len(period) < 10 and int(period) < LONGEST
     java = step.job is not None and step.job.run_on == "workers" and step.node.enable
-    fixed = workflow.time_expression_type.name in standalone.FREQUENT
-    return fixed and quick and java and len(workflow.graph.nodes) == 1
+    quick = is_quick(workflow.time_expression_type.name, workflow.time_expression)
+    return quick and java and len(workflow.graph.nodes) == 1
 
 
 def _needs_a_run(workflow: Workflow, step: Step) -> list[str]:

@@ -111,7 +111,10 @@ def schedule_of(workflow: Workflow) -> Schedule | None:
         _refuse_wrapping(workflow.time_expression)
     life = workflow.life_cycle or LifeCycle()
     zone = workflow.timezone.strip() or ("UTC" if kind.name in standalone.FREQUENT else "")  # No clock moves a period.
-    return Schedule(kind.name, workflow.time_expression, zone, life.start, life.end)
+    start, handover = life.start, workflow.fires_here_from
+    if handover and kind.name in standalone.FREQUENT and (start or 0) < handover <= (life.end or handover):
+        start = handover
+    return Schedule(kind.name, workflow.time_expression, zone, start, life.end)
 
 
 def _refuse_wrapping(expression: str) -> None:
