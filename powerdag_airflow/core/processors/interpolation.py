@@ -79,11 +79,21 @@ def is_json_template(template: str) -> bool:
 def fill_json(template: str, context: Context) -> str:
     """Inside a string a value is escaped. Elsewhere it is one JSON value: itself if it is JSON, or else a string."""
 
-    def replace(match: re.Match[str]) -> str:
-        if match[0].startswith('"'):
-            return fill(match[0], context, lambda value: json.dumps(value, ensure_ascii=False)[1:-1])
-        value = value_of(match[0], context)
+    def alone(placeholder: str) -> str:
+        value = value_of(placeholder, context)
         return value if is_json(value) else json.dumps(value, ensure_ascii=False)
+
+    return replace_in_json(template, lambda placeholder: value_of(placeholder, context), alone)
+
+
+def replace_in_json(template: str, in_string: Callable[[str], str], alone: Callable[[str], str]) -> str:
+    """Both functions take a placeholder. The first gives text, which is escaped, and the second gives JSON."""
+
+    def escaped(match: re.Match[str]) -> str:
+        return json.dumps(in_string(match[0]), ensure_ascii=False)[1:-1]
+
+    def replace(match: re.Match[str]) -> str:
+        return PLACEHOLDER.sub(escaped, match[0]) if match[0].startswith('"') else alone(match[0])
 
     return _IN_JSON.sub(replace, template)
 

@@ -4,7 +4,6 @@ Only the parameters that a file gives are searched. Init params and the context 
 """
 
 import json
-import re
 
 from powerdag_airflow.core.errors import JobFailed
 from powerdag_airflow.core.processors import interpolation
@@ -23,22 +22,26 @@ def fill(params: str) -> str:
     """In JSON a value is escaped. Raises JobFailed."""
     if not connections_in(params):
         return params
-    in_json = params.lstrip().startswith(("{", "[")) and interpolation.is_json_template(params)
-    in_json = in_json and not interpolation.PLACEHOLDER.fullmatch(params.strip())
+    is_one_value = interpolation.PLACEHOLDER.fullmatch(params.strip())
+    if params.lstrip().startswith(("{", "[")) and interpolation.is_json_template(params) and not is_one_value:
+        return interpolation.replace_in_json(params, _as_text, _as_json)
+    return interpolation.PLACEHOLDER.sub(lambda match: _as_text(match[0]), params)
 
-    def replace(match: re.Match[str]) -> str:
-        if not _is_ours(match[0]):
-            return match[0]
-        conn_id, name = _parts(match[0])
-        value = getattr(link.connection(conn_id), name)
-        if value is None:
-            raise JobFailed(f'the parameters use {match[0]}, but connection "{conn_id}" has no {name}')
-        if not in_json:
-            return str(value)
-        inside_quotes = re.sub(r"\\.", "", params[: match.start()]).count('"') % 2
-        return json.dumps(str(value), ensure_ascii=False)[1:-1] if inside_quotes else json.dumps(value)
 
-    return interpolation.PLACEHOLDER.sub(replace, params)
+def _as_text(placeholder: str) -> str:
+    return str(_value_of(placeholder)) if _is_ours(placeholder) else placeholder
+
+
+def _as_json(placeholder: str) -> str:
+    return json.dumps(_value_of(placeholder)) if _is_ours(placeholder) else placeholder
+
+
+def _value_of(placeholder: str) -> object:
+    conn_id, name = _parts(placeholder)
+    value = getattr(link.connection(conn_id), name)
+    if value is None:
+        raise JobFailed(f'the parameters use {placeholder}, but connection "{conn_id}" has no {name}')
+    return value
 
 
 def _is_ours(placeholder: str) -> bool:
