@@ -13,6 +13,7 @@ from powerdag_airflow.core.model.fields import (
     Text,
     TimeExpressionType,
     about,
+    as_id,
     coded,
 )
 
@@ -102,8 +103,7 @@ class JobOrWorkflow(FileModel):
     @property
     def fires_here_from(self) -> int | None:
         """The moment, in epoch milliseconds, at which `powerdag cutover` hands a quick beat over."""
-        moment = self.powerjob.get("firesHereFrom")
-        return moment if type(moment) is int else None
+        return as_id(self.powerjob.get("firesHereFrom"))
 
     @property
     def _handover_broke_off(self) -> bool:
