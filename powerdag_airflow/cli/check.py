@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from powerdag_airflow.cli.output import plain
-from powerdag_airflow.core.catalog import Catalog, Checked
+from powerdag_airflow.core.catalog import Catalog, Checked, check_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def main(args: argparse.Namespace) -> int:
             results.append(Catalog(path).check())
         else:
             files.setdefault(path.parent, []).append(path)
-    results += [Catalog(folder).check(paths, alone=True) for folder, paths in files.items()]
+    results += map(check_files, files.values())
 
     faults = [fault for checked in results for fault in checked.faults]
     warnings = [warning for checked in results for warning in checked.warnings]

@@ -36,8 +36,7 @@ def first_notes(job: Job) -> dict[str, Any]:
 
 
 def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> Any:
-    place = job.run_on or ""
-    remote, ctx = remote_for(place), attempt.job_context(params)
+    remote, ctx = remote_for(job.run_on or ""), attempt.job_context(params)
     if _watches_beat(attempt):
         limit = None  # The worker holds each beat to it.
     attempt.task.interrupt = lambda: setattr(ctx, "cancelled", True)
@@ -54,7 +53,11 @@ def start(attempt: TaskAttempt, job: Job, params: str, limit: float | None) -> A
         remote.stop(handle)
         copy_log_of_stopped(remote, poll.handle, ctx)
         raise JobFailed("the task was told to stop" if ctx.cancelled else TIMED_OUT)
-    trigger = RemoteJobTrigger(place, poll.handle, deadline, sorted(attempt.run.secrets))
+    _defer(attempt, job, poll.handle, deadline)
+
+
+def _defer(attempt: TaskAttempt, job: Job, handle: Handle, deadline: float | None, shown: str = "") -> None:
+    trigger = RemoteJobTrigger(job.run_on or "", handle, deadline, sorted(attempt.run.secrets), shown)
     attempt.task.defer(trigger=trigger, method_name="resume_node", kwargs={"step": "after_remote"})
 
 
@@ -65,6 +68,9 @@ def finish(attempt: TaskAttempt, job: Job, params: str, event: dict[str, Any]) -
         if "handle" in event:
             copy_log_of_stopped(remote, event["handle"], ctx)
         raise JobFailed(event["error"] or TIMED_OUT)
+    if "progress" in event:
+        ctx.progress(*event["progress"])
+        _defer(attempt, job, event["handle"], event["deadline"], shown=event["progress"][1])
     # The trigger saw it end, so only an outage makes it look unfinished now.
     poll = follow(remote, event["handle"], ctx, RESULT_PATIENCE)
     if not poll.done:

@@ -12,19 +12,25 @@ from powerdag_airflow.core.processors.remote import LONGEST_WAIT, Handle, pause_
 
 Answer = TypeVar("Answer")
 
+PROGRESS_SECONDS = 30
+"""Only a task can store its node's progress, so it is woken for that, but no more often than this."""
+
 
 class RemoteJobTrigger(BaseTrigger):
     """Follows a job on Java workers or a PowerJob server, copying its log, and stops it if the task is killed.
 
     Airflow stores a trigger's arguments encrypted, which is why `secrets` may be among them.
+
+    :param shown: the message of the progress that the node has stored.
     """
 
-    def __init__(self, place: str, handle: Handle, deadline: float | None, secrets: list[str]) -> None:
+    def __init__(self, place: str, handle: Handle, deadline: float | None, secrets: list[str], shown: str = "") -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.place, self.handle, self.deadline, self.secrets = place, handle, deadline, secrets
+        self.shown = shown
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        names = ("place", "handle", "deadline", "secrets")
+        names = ("place", "handle", "deadline", "secrets", "shown")
         return f"{__name__}.{type(self).__name__}", {name: getattr(self, name) for name in names}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
@@ -46,6 +52,8 @@ class RemoteJobTrigger(BaseTrigger):
             if not self._seconds_left():
                 await self.on_kill()
                 return {"error": "", "handle": self.handle}
+            if poll.progress and poll.progress[1] != self.shown and time.monotonic() - began > PROGRESS_SECONDS:
+                return {"handle": self.handle, "progress": poll.progress, "deadline": self.deadline}
             await asyncio.sleep(min(pause_before_next(poll, began, asked), self._seconds_left()))
 
     def _seconds_left(self) -> float:

@@ -296,6 +296,19 @@ def test_a_trigger_asks_once_and_is_answered_when_the_job_ends(worker, mocker):
     assert polls.call_count == 1
 
 
+def test_a_trigger_wakes_its_task_when_a_map_job_has_got_further(worker, mocker):
+    mocker.patch("powerdag_airflow.triggers.remote.PROGRESS_SECONDS", 0)
+    job = worker.take(executeType="MAP")
+    worker.report(RUNNING, totalTaskNum=8, succeedTaskNum=4)
+
+    def event(shown, seconds):
+        return asyncio.run(RemoteJobTrigger("workers", job.handle, time.time() + seconds, [], shown)._follow())
+
+    fraction, message = event("", 60)["progress"]
+    assert (fraction, message) == (0.5, "4 of 8 sub-tasks have ended, and 0 failed")
+    assert "progress" not in event(message, 0.5)
+
+
 def test_a_gateway_that_stops_answers_those_who_wait_and_its_successor_has_the_late_lines(tmp_path, monkeypatch):
     with Gateway(tmp_path) as gateway, StandIn(gateway, "shop") as worker, ThreadPoolExecutor() as pool:
         running, ended = worker.take(), worker.take(logConfig={})

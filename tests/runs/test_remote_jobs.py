@@ -127,6 +127,17 @@ def test_a_job_that_was_seen_to_end_is_owed_nothing(airflow, start, place, state
     assert not run.sections.get(STOPS)
 
 
+def test_a_task_that_is_woken_for_progress_stores_it_and_waits_on_with_the_same_deadline(airflow, start, place):
+    run = start(instanceTimeLimit=3_600_000)
+    airflow.run_until()
+    before = run.instances["node_1"].deferral.trigger
+    event = {"handle": before.handle, "progress": [0.25, "2 of 8"], "deadline": before.deadline}
+    airflow.wake(run, "node_1", event=event)
+    node = airflow.finish(run).nodes[1]
+    assert (node.status, node.progress, node.message, node.tries) == ("RUNNING", 0.25, "2 of 8", 1)
+    assert run.instances["node_1"].deferral.trigger.serialize()[1] == before.serialize()[1] | {"shown": "2 of 8"}
+
+
 def test_a_stop_that_comes_late_does_not_hit_the_retry(airflow, start, place):
     run = start()
     airflow.run_until()

@@ -159,14 +159,6 @@ class Catalog:
                     self._planner.clashes[entry] = self._planner.clashes[other] = message
 
 
-def load(path: Path | str, workflow: str | int | None = None, *, stubbed: Collection[str] = ()) -> Plan:
-    """The workflow in a file, with jobs and children from the file's folder. Raises BadInput with every fault.
-
-    A bundle needs `workflow`, unless one of its workflows calls all of the others.
-    """
-    return Catalog(Path(path).parent, stubbed=stubbed).pick(Path(path), None if workflow is None else str(workflow))
-
-
 def _goes_by(entry: Entry, name: str | None) -> bool:
     if name is None or (as_id(name) is not None and as_id(name) == id_of(entry.raw)):
         return True
