@@ -121,11 +121,11 @@ def on_airflow(root, gateway, job, theirs):
     with Airflow(root, scheduled.DEFAULTS | tuned_settings() | {gateway.variable: gateway.uri}) as airflow:
         scheduled.took(airflow, "python_fan")  # Warms every service up.
         for shape, powerjob in theirs:
-            ours, peer = medians(3, partial(inside_task, airflow, f"fused_{shape.name}"), powerjob)
+            ours, peer = medians(5, partial(inside_task, airflow, f"fused_{shape.name}"), powerjob)
             compare(f"Java {shape}, inside a fused task", ours, "PowerJob", peer)
         for shape in graphs:
             sides = (partial(task_per_node, airflow, f"{kind}_{shape.name}") for kind in ("python", "java"))
-            python, java = medians(3, *sides)
+            python, java = medians(5, *sides)
             compare(f"Java {shape}, a task per node", java, "Python jobs", python)
 
 
@@ -160,7 +160,7 @@ def main(_seed, server):
         for shape, run in theirs:
             ours, peer = medians(9, partial(in_process, write(root / "flow.json", shape, job)), run)
             compare(f"Java {shape}, in process", ours, "PowerJob", peer)
-        *ours, peer = medians(3, *bursts)
+        *ours, peer = medians(5, *bursts)
         for state, took in zip(("SQLite", "Postgres"), ours, strict=True):
             compare(f"{AT_ONCE:,} Java jobs at once, state in {state}", took, "PowerJob", peer)
         on_airflow(root / "airflow", gateway, job, theirs)

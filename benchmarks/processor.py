@@ -99,7 +99,8 @@ def wait_for_a_change(root, graphs, sample):
         for number, (dag_id,) in enumerate(query(airflow, "select dag_id from dag limit 5")):
             time.sleep(number)  # So that the saves fall at different points between two listings.
             airflow.add(dag_id, authoring.ours(shapes.chain(20), wfDescription="edited"))
-            began, edited = time.perf_counter(), f"select 1 from dag where dag_id = '{dag_id}' and description > ''"
+            began = time.perf_counter()
+            edited = f"select 1 from serialized_dag where dag_id = '{dag_id}' and data like '%edited%'"
             until(lambda sql=edited: query(airflow, sql), "the change to show", 600, 0.1)
             waits.append(time.perf_counter() - began)
         return max(waits)

@@ -116,7 +116,7 @@ def test_an_alarm_outlasts_its_file_and_a_refusal_and_a_mark_sends_one(airflow, 
 @pytest.mark.slow
 def test_a_late_run_alarms_once_and_goes_on(airflow, web, tmp_path):
     airflow.add(
-        "late", workflow(7, {"jobId": 2, "nodeName": "load", "nodeParams": str(tmp_path / "go")}, lateAfter=4000)
+        "late", workflow(7, {"jobId": 2, "nodeName": "load", "nodeParams": str(tmp_path / "go")}, lateAfter=15_000)
     )
     run = "late", airflow.run("late")
     assert told(web, "late", 1)[0]["result"] == "still running: load"
