@@ -72,7 +72,7 @@ def whole_passes(root, graphs):
             3, lambda: timed(empty), lambda: timed(through_loader), lambda: timed(dag_factory)
         )
         compare(f"A whole pass of {work}, loader", mine - start_up, "dag-factory", peer - start_up)
-        mine, peer = timed(through_importer, ours), timed(yaml, YAML_IMPORTER)
+        mine, peer = medians(3, lambda: timed(through_importer, ours), lambda: timed(yaml, YAML_IMPORTER))
         compare(f"A whole pass of {work}, importer", mine - start_up, "Airflow's YAML importer", peer - start_up)
 
 

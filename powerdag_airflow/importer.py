@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airflow.sdk import DAG, get_parsing_context
+from airflow.sdk import get_parsing_context
 from airflow.sdk.importers import (
     AbstractDagImporter,
     DagDefinition,
@@ -117,13 +117,10 @@ def _list_folder(root: Path, bundle: str) -> Iterator[WorkflowFile]:
 
 @cache
 def _warm_up() -> None:
-    """Loads in the DAG processor what each of the parses that it forks would otherwise load again."""
-    from airflow.providers.standard.operators.empty import EmptyOperator
-
+    """Does once, in the DAG processor, what each of the parses that it forks would otherwise do again."""
     from powerdag_airflow import preload  # noqa: F401
-    from powerdag_airflow.internals import admission
-    from powerdag_airflow.parsing import importing  # noqa: F401
+    from powerdag_airflow.internals import dag_processor
+    from powerdag_airflow.parsing import importing
 
-    dag = DAG("warm_up", auto_register=False)
-    EmptyOperator(task_id="task", dag=dag)
-    admission.serialise(dag)
+    dag_processor.stop_reading_json_as_python()
+    importing.rehearse()

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 
 def is_this_process() -> bool:
@@ -15,6 +16,20 @@ def before_each_parse(callback: Callable[[], None]) -> None:
     """Airflow has no hook for this, but each parse is a fork."""
     if _is_the_command():
         os.register_at_fork(before=lambda: callback() if is_this_process() else None)
+
+
+def stop_reading_json_as_python() -> None:
+    """Airflow looks through each file's syntax tree twice, and JSON has one, with nothing in it to find.
+
+    For a workflow of 15 MB that would hold the DAG processor itself up for six seconds, and take over a gigabyte.
+    """
+    from airflow.dag_processing import processor
+
+    def but_not_json(look: Callable[[str], Any]) -> Callable[[str], Any]:
+        return lambda file: look(os.devnull if file.lower().endswith(".json") else file)
+
+    for name in ("iter_airflow_imports", "check_dag_file_stability"):
+        setattr(processor, name, but_not_json(getattr(processor, name)))
 
 
 def ask_to_parse(bundle: str, files: set[str]) -> None:

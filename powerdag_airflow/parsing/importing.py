@@ -7,13 +7,14 @@ from pathlib import Path
 from airflow.sdk import DAG
 
 from powerdag_airflow.core import masking
-from powerdag_airflow.core.catalog import Fault, Plan
+from powerdag_airflow.core.catalog import Catalog, Fault, Plan
 from powerdag_airflow.core.catalog.faults import id_of
 from powerdag_airflow.core.catalog.folder import DEFAULTS_FILE, Folder
 from powerdag_airflow.core.catalog.index import Entry, dag_id_claim
 from powerdag_airflow.core.catalog.summary import summarise
 from powerdag_airflow.core.memory import bulk_allocation
 from powerdag_airflow.core.model import forms, reading
+from powerdag_airflow.internals import admission
 from powerdag_airflow.parsing import building, folders
 
 MAX_CODE_CHARS = 4_000_000
@@ -47,6 +48,16 @@ def import_for_task(path: Path, root: Path, bundle: str, dag_id: str) -> list[DA
     if dag_id_claim(dag_id) not in summarise(path, Folder(root, {}, None)).claims:
         return []  # Airflow's test commands ask every file for the DAG.
     return building.build_for_task(folders.catalog_to_run(path, root, bundle), dag_id, root)
+
+
+def rehearse() -> None:
+    """Does a parse's work on a small workflow in memory, which fills Airflow's caches and ours."""
+    nodes = [{"nodeId": 1, "jobId": 1}, {"nodeId": 2, "jobId": 1}, {"nodeId": 3, "jobId": 1, "enable": False}]
+    workflow = {"nodes": nodes, "edges": [{"from": 1, "to": 2}], "jobs": [{"id": 1, "processorInfo": "json:dumps"}]}
+    path, data = Path(__file__).with_name("rehearsal.json"), json.dumps(workflow).encode()
+    for plan in Catalog(path.parent, {path: data}, only=[path]).check([path]).plans:
+        admission.serialise(building.dag_of(plan, path.parent))
+    hidden(data)
 
 
 def hidden(data: bytes) -> str:

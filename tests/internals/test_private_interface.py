@@ -86,6 +86,8 @@ ROUTES = "airflow.api_fastapi.core_api.routes.public"
         ("bundles", "airflow.dag_processing.bundles.base", "self.base_dir ="),
         ("dag_processor", "airflow.cli.cli_config", 'name="dag-processor"'),
         ("dag_processor", "airflow.dag_processing.manager", 'os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"'),
+        ("dag_processor", "airflow.dag_processing.processor", "in iter_airflow_imports(file_path):"),
+        ("dag_processor", "airflow.dag_processing.processor", "check_dag_file_stability(os.fspath(msg.file))"),
         ("dags", "airflow.models.dagrun", "def verify_integrity("),
         ("database", f"{ROUTES}.dag_run", f"def {database._CLEARS[0]}("),
         ("database", f"{ROUTES}.dag_run", f"def {database._CLEARS[1]}("),
