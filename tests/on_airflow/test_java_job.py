@@ -1,12 +1,18 @@
 """A Java job under the real scheduler and triggerer."""
 
 import json
+import os
+import signal
 from contextlib import contextmanager
+from functools import partial
+from urllib.parse import quote
 
 import pytest
 
 from powerdag_airflow.powerjob.gateway import remote
+from powerdag_airflow.powerjob.gateway.messages import SUCCEED
 from tests.gateway.rig import TOKEN, Gateway, JavaWorker, build_app, until
+from tests.gateway.stand_in import RUNNING, StandIn
 from tests.on_airflow.connections import connection
 
 pytestmark = [pytest.mark.airflow, pytest.mark.thorough]
@@ -81,6 +87,37 @@ def test_a_stop_reaches_a_job_while_the_triggerer_and_the_gateway_are_away(airfl
             until(lambda: events.read_text().split() == ["started", "interrupted"])
         finally:
             airflow.start("triggerer")
+
+
+@pytest.mark.slow
+def test_a_deferred_map_job_shows_its_progress_and_a_fused_task_that_is_killed_takes_its_job_up(airflow, tmp_path):
+    job = {"id": 1, "runOn": "workers", "appName": "shop", "processorInfo": "App$Split", "executeType": "MAP"}
+    flow = {"jobs": [job], "nodes": [{"nodeId": 1, "jobId": 1}], "edges": []}
+    with (
+        Gateway(tmp_path, "--worker-timeout", "600") as gateway,
+        connection(airflow, "powerdag_gateway", "http", host="127.0.0.1", port=gateway.port, password=TOKEN),
+        StandIn(gateway, "shop") as worker,
+    ):
+        airflow.add(
+            "java_killed", flow | {"execution": "fused", "airflow": {"retries": 1, "retry_delay": 1}}, parse=False
+        )
+        airflow.add("java_map", flow)
+        worker.beat()
+        run = airflow.run("java_map")
+        until(lambda: airflow.task_states("java_map", run)["node_1"] == "deferred")
+        worker.report(RUNNING, totalTaskNum=8, succeedTaskNum=2)
+        until(lambda: airflow.report("java_map", run)["nodes"]["1"].get("progress") == 0.25)
+        until(lambda: airflow.task_states("java_map", run)["node_1"] == "deferred")
+        worker.report(SUCCEED, result="mapped")
+        assert airflow.wait("java_map", run)["result"] == "mapped"
+
+        run = airflow.run("java_killed")
+        task = partial(airflow.api, "GET", f"/api/v2/dags/java_killed/dagRuns/{quote(run)}/taskInstances/workflow")
+        until(lambda: len(worker.runs) == 2)
+        os.kill(task()["pid"], signal.SIGKILL)
+        until(lambda: (task()["try_number"], task()["state"]) == (2, "running"))
+        worker.report(SUCCEED, result="taken up")
+        assert (airflow.wait("java_killed", run)["result"], len(worker.runs)) == ("taken up", 2)
 
 
 @pytest.mark.slow

@@ -1,5 +1,8 @@
 """Where Airflow, left to itself, would give a wrong result. The logic has quick tests; these are the seams."""
 
+import json
+import re
+
 import pytest
 
 from tests.builders import JOBS, job, runs, workflow
@@ -37,6 +40,35 @@ def test_a_backfill_waits_for_a_run_that_holds_the_one_place_and_unpauses_are_no
     (tmp_path / "gate").touch()
     until(lambda: states() == ["success"] * 3, states, 90)
     assert len(runs(tmp_path / "runs")) == 3
+
+
+@pytest.mark.slow
+def test_a_password_in_the_conf_of_a_backfill_or_a_command_reaches_the_job_and_no_table(airflow, tmp_path):
+    def given(password):
+        return {"initParams": json.dumps({"dbPassword": f"{password}-hunter2"})}
+
+    def ended(count):
+        found = airflow.api("GET", "/api/v2/dags/refilled/dagRuns")["dag_runs"]
+        backfills = airflow.api("GET", "/api/v2/backfills", params={"dag_id": "refilled"})["backfills"]
+        is_quiet = all(run["state"] == "success" for run in found) and all(each["completed_at"] for each in backfills)
+        return is_quiet and len(runs(tmp_path / "runs")) == count
+
+    airflow.add("refilled", workflow([job(1, journal=tmp_path / "runs")], **YEARLY))
+    airflow.wait_for_dag("refilled")
+    airflow.pause("refilled", False)
+    years = {"dag_id": "refilled", "from_date": "2020-01-01T00:00:00Z", "to_date": "2021-01-01T00:00:00Z"}
+    years["dag_run_conf"] = given("first")
+    until(lambda: airflow.http.post("/api/v2/backfills", json=years).is_success, "a backfill", 30, 1)
+    until(lambda: ended(2))
+    again = ["--dag-id", "refilled", "--from-date", "2021-01-01", "--to-date", "2022-01-01"]
+    airflow.cli(
+        "backfill", "create", *again, "--reprocess-behavior", "completed", "--dag-run-conf", json.dumps(given("second"))
+    )
+    until(lambda: ended(4))
+    airflow.cli("dags", "trigger", "refilled", "--conf", json.dumps(given("third")))
+    until(lambda: ended(5))
+    seen = re.findall(r"(\w+)-hunter2", (tmp_path / "runs").read_text())
+    assert (seen, "hunter2" in airflow.dump_database()) == (["first"] * 2 + ["second"] * 2 + ["third"], False)
 
 
 def test_a_hosted_operator_pulls_a_long_result_and_has_a_link(airflow):
