@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import secrets
 import signal
 import socket
@@ -50,7 +51,8 @@ def tuned_settings():
     return dict(line.split("=", 1) for line in lines if not line.startswith("#"))
 
 
-HAS_IMPORTERS = not version("apache-airflow").startswith("3.3.")
+IS_3_3 = version("apache-airflow").startswith("3.3.")
+HAS_IMPORTERS = not IS_3_3
 IMPORTER_SETTING = "AIRFLOW__DAG_PROCESSOR__DAG_IMPORTER_CONFIGS"
 IMPORTER = {name: value for name, value in tuned_settings().items() if name.startswith("AIRFLOW__DAG_PROCESSOR__")} | {
     "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "0",
@@ -134,12 +136,17 @@ class Airflow:
 
     def set_up_database(self):
         database = self.database
-        if not database and version("apache-airflow").startswith("3.3."):  # Its busy API server locks SQLite up.
+        if not database and IS_3_3:  # Its busy API server locks SQLite up.
             from tests.postgres import Postgres
 
             database = self._closing.enter_context(Postgres())
         if database:
             self.env["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = database.uri
+        if IS_3_3 and database.uri.startswith("mysql"):
+            # It imports mysqlclient, which takes a compiler to install, even where it then uses PyMySQL.
+            (stand_in := self.home / "stand-ins/MySQLdb").mkdir(parents=True, exist_ok=True)
+            (stand_in / "converters.py").write_text("conversions, DateTime2literal = {}, None")
+            self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(stand_in.parent), self.env.get("PYTHONPATH")]))
         self.cli("db", "migrate")
 
     def env_of(self, name):
@@ -259,6 +266,14 @@ class Airflow:
     def operate(self, dag_id, run_id, action, **options):
         """Stop, retry or mark a run through our REST API."""
         return self.api("POST", f"/powerdag/api/dags/{quote(dag_id)}/runs/{quote(run_id, safe='')}/{action}", **options)
+
+    def approve(self, dag_id, run_id, task_id):
+        task = f"{self.run_url(dag_id, run_id)}/taskInstances/{task_id}"
+        if IS_3_3:  # It fails a task that resumes before the scheduler has seen its first part end.
+            ended = re.escape(f"Finished: dag_id={dag_id}, task_id={task_id}, run_id={run_id},")
+            ended += f".* try_number={self.api('GET', task)['try_number']},"
+            until(lambda: re.search(ended, (self.home / "scheduler.log").read_text(errors="replace")), ended)
+        self.api("PATCH", f"{task}/-1/hitlDetails", json={"chosen_options": ["Approve"], "params_input": {}})
 
     def clear_tasks(self, dag_id, run_id, **which):
         """By default, the failed ones."""

@@ -42,7 +42,7 @@ def test_a_person_approves_and_an_asset_starts_the_next_workflow(airflow):
     until(lambda: airflow.task_states(*run)["node_1"] == "awaiting_input", "the question")
     question = f"{airflow.run_url(*run)}/taskInstances/node_1/-1/hitlDetails"
     assert airflow.api("GET", question)["subject"] == "Publish monday?"
-    airflow.api("PATCH", question, json={"chosen_options": ["Approve"], "params_input": {}})
+    airflow.approve(*run, "node_1")
     assert statuses(airflow.wait(*run)) == {1: "SUCCEED", 2: "SUCCEED", 3: "SUCCEED", 4: "CANCELED"}
 
     def events():

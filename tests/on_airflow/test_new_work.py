@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -26,11 +25,9 @@ def test_the_nightly_load_backfills_three_days_and_reruns_one(airflow, tmp_path)
 
     def approve_until_all_succeed():
         asked = airflow.api("GET", f"/api/v2/dags/{NIGHTLY}/dagRuns/~/hitlDetails", params={"response_received": False})
-        time.sleep(1)  # Airflow 3.3 fails a task that resumes before the scheduler has seen its first part end.
         for task in (each["task_instance"] for each in asked["hitl_details"]):
             if task["state"] == "awaiting_input":
-                url = f"{airflow.run_url(NIGHTLY, task['dag_run_id'])}/taskInstances/node_6/-1/hitlDetails"
-                airflow.api("PATCH", url, json={"chosen_options": ["Approve"], "params_input": {}})
+                airflow.approve(NIGHTLY, task["dag_run_id"], "node_6")
         found = airflow.api("GET", f"/api/v2/dags/{NIGHTLY}/dagRuns", params={"order_by": "logical_date"})["dag_runs"]
         assert "failed" not in [each["state"] for each in found], [
             airflow.report(NIGHTLY, each["dag_run_id"]) for each in found
