@@ -46,7 +46,7 @@ def test_only_who_may_see_a_child_finds_its_approval_and_only_who_may_answer_doe
 
 def test_the_workers_page_shows_a_gateways_workers_and_never_its_token(page, airflow, tmp_path):
     replies = []
-    page.on("response", lambda reply: "/api/workers" in reply.url and replies.append(reply.text()))
+    page.on("response", lambda reply: "/api/workers" in reply.url and replies.append(reply))
     with Gateway(tmp_path) as gateway:
         connection = {"conn_type": "http", "host": "127.0.0.1", "port": gateway.port, "password": TOKEN}
         airflow.api("POST", "/api/v2/connections", json={"connection_id": "powerdag_gateway", **connection})
@@ -58,6 +58,7 @@ def test_the_workers_page_shows_a_gateways_workers_and_never_its_token(page, air
         expect(page.locator("tbody td")).to_contain_text(["订单", beat["workerAddress"], "1.5 / 4", "0.25 / 2 GB"])
     refresh(page)
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    replies = [reply.text() for reply in replies]  # Not in the handler, where a read can outlast the test.
     assert len(replies) >= 2
     assert TOKEN not in "".join(replies)
     assert airflow.login("viewer").get("/powerdag/api/dags").json()["maySeeWorkers"] is False
