@@ -3,7 +3,7 @@
 Our listener imports it in the scheduler and the DAG processor. Celery workers are told to; see deploy/airflow.env.
 """
 
-import encodings.idna  # noqa: F401
+import encodings.idna  # noqa: F401  # A process loads it at its first connection.
 
 from airflow.sdk import Connection  # noqa: F401
 

@@ -83,9 +83,9 @@ class Folder:
         return self._defaults[folder]
 
     def _trusted(self, folder: Path) -> bool:
-        """Anyone can leave a file in a place like /tmp, so above the root such a place is passed over."""
+        """Above the root, a place that is open to all is passed over."""
         inside = Path(os.path.abspath(folder)).is_relative_to(os.path.abspath(self.root))
-        return inside or not folder.stat().st_mode & stat.S_IWOTH
+        return inside or not is_open_to_all(folder)
 
     def _read_defaults(self, path: Path) -> Defaults:
         try:
@@ -133,6 +133,11 @@ class Folder:
 
         spec = GitIgnoreSpec.from_lines(lines)
         return lambda path: spec.check_file(path[len(folder) :].lstrip("/")).include
+
+
+def is_open_to_all(folder: Path) -> bool:
+    """Anyone can leave a file in a place like /tmp, so nothing is taken from one that the user has not named."""
+    return bool(folder.stat().st_mode & stat.S_IWOTH)
 
 
 def _passed_over(name: str, path: str, ignores: tuple[Ignores, ...]) -> bool:

@@ -1,11 +1,11 @@
 """Files that a command or a program names, without saying which folder they belong to."""
 
 import os
-import stat
 from collections.abc import Collection
 from pathlib import Path
 
 from powerdag_airflow.core.catalog.catalog import Catalog, Checked
+from powerdag_airflow.core.catalog.folder import is_open_to_all
 from powerdag_airflow.core.errors import BadInput
 from powerdag_airflow.core.rules import Plan
 
@@ -39,8 +39,7 @@ def _dags_folder_around(folder: Path) -> Path | None:
     own = Path(os.path.abspath(folder))
     for each in (own, *own.parents):
         if each.name == "dags" or (configured and each == Path(os.path.abspath(configured))):
-            # Anyone can leave a file in a place like /tmp.
-            if each == own or not each.is_dir() or each.stat().st_mode & stat.S_IWOTH:
+            if each == own or not each.is_dir() or is_open_to_all(each):
                 return None
             return each if folder.is_absolute() else Path(os.path.relpath(each))
     return None
